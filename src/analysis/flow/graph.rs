@@ -1,0 +1,184 @@
+//! Sets of origins, the edges between them, and the trail that each origin took.
+
+use super::Instance;
+use crate::diag::{Diagnostic, Result};
+use crate::ir::{Id, Index, Instruction};
+use crate::limits;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
+
+/// One pointer in a value or in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Node(u32);
+
+impl Node {
+    /// The node of a later slot in the same value.
+    pub fn slot(self, offset: u32) -> Self {
+        Self(self.0 + offset)
+    }
+
+    pub fn number(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// Somewhere to point, as the model numbers it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Origin(pub u32);
+
+impl Origin {
+    pub const NULL: Self = Self(0);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A variable, or a pointer derived from one with no choice on the way.
+    Direct,
+    /// A null, undefined or specialization constant, which each use may represent its own way.
+    Constant,
+    /// Any other value that is one pointer.
+    Scalar,
+    /// The content of a variable that is one pointer.
+    Cell,
+    /// A pointer within a composite, in a value or in memory.
+    Part,
+}
+
+#[derive(Clone, Copy)]
+pub struct NodeInfo {
+    /// The value, variable or (for a return value) function that it belongs to.
+    pub value: Id,
+    /// The pointer's declared type.
+    pub ty: Id,
+    pub owner: Option<Instance>,
+    pub role: Role,
+}
+
+/// An instruction in one instance, or at module scope.
+#[derive(Clone, Copy)]
+pub struct Site<'m> {
+    pub instance: Option<Instance>,
+    pub inst: &'m Instruction,
+}
+
+#[derive(Clone, Copy)]
+pub enum Edge<'m> {
+    /// The target has every origin of the source.
+    Copy(Node),
+    /// The two hold the same pointer, but the target gets its origins another way.
+    Same(Node),
+    /// The target is computed from the source, by a watch.
+    Derived(Node),
+    /// The model acts on each origin; the number is the operand's position.
+    Watch(Site<'m>, u32),
+    /// The call with this number depends on the source's origins.
+    Call(u32),
+}
+
+struct NodeState<'m> {
+    info: NodeInfo,
+    origins: SmallVec<[Origin; 2]>,
+    edges: SmallVec<[Edge<'m>; 1]>,
+}
+
+#[derive(Default)]
+pub struct Graph<'m> {
+    nodes: Vec<NodeState<'m>>,
+    /// For each origin at each node, where it was before.
+    arrivals: FxHashMap<(Node, Origin), Option<(Node, Origin)>>,
+    pub(super) queue: VecDeque<(Edge<'m>, Node, Origin)>,
+    crowded: Option<Node>,
+    /// Nodes made, edges made and origins sent so far.
+    work: usize,
+}
+
+impl<'m> Graph<'m> {
+    pub fn next_node(&self) -> Node {
+        Node(self.nodes.len() as u32)
+    }
+
+    pub fn add_node(&mut self, info: NodeInfo) -> Node {
+        self.work += 1;
+        self.nodes.push(NodeState { info, origins: SmallVec::new(), edges: SmallVec::new() });
+        Node(self.nodes.len() as u32 - 1)
+    }
+
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = Node> + use<> {
+        (0..self.nodes.len() as u32).map(Node)
+    }
+
+    pub fn info(&self, node: Node) -> NodeInfo {
+        self.nodes[node.number()].info
+    }
+
+    pub fn set_role(&mut self, node: Node, role: Role) {
+        self.nodes[node.number()].info.role = role;
+    }
+
+    pub fn origins(&self, node: Node) -> &[Origin] {
+        &self.nodes[node.number()].origins
+    }
+
+    pub fn sorted_origins(&self, node: Node) -> Vec<Origin> {
+        let mut origins = self.origins(node).to_vec();
+        origins.sort_unstable();
+        origins
+    }
+
+    pub fn edges(&self, node: Node) -> &[Edge<'m>] {
+        &self.nodes[node.number()].edges
+    }
+
+    pub fn add_origin(&mut self, node: Node, origin: Origin, from: Option<(Node, Origin)>) {
+        let Entry::Vacant(arrival) = self.arrivals.entry((node, origin)) else { return };
+        arrival.insert(from);
+        let entry = &mut self.nodes[node.number()];
+        entry.origins.push(origin);
+        if entry.origins.len() > limits::ORIGINS_PER_POINTER {
+            self.crowded = Some(node);
+        }
+        self.work += entry.edges.len();
+        self.queue.extend(entry.edges.iter().map(|&edge| (edge, node, origin)));
+    }
+
+    pub fn add_edge(&mut self, from: Node, edge: Edge<'m>) {
+        let entry = &mut self.nodes[from.number()];
+        entry.edges.push(edge);
+        self.work += 1 + entry.origins.len();
+        self.queue.extend(entry.origins.iter().map(|&origin| (edge, from, origin)));
+    }
+
+    pub fn copy(&mut self, from: Node, to: Node, width: u32) {
+        (0..width).for_each(|slot| self.add_edge(from.slot(slot), Edge::Copy(to.slot(slot))));
+    }
+
+    pub fn retain_origins(&mut self, keep: impl Fn(Origin) -> bool) {
+        self.nodes.iter_mut().for_each(|entry| entry.origins.retain(|origin| keep(*origin)));
+    }
+
+    #[inline]
+    pub(super) fn check_limits(&self, index: &Index, work_allowed: usize) -> Result<()> {
+        if let Some(value) = self.crowded.map(|node| self.info(node).value) {
+            let message =
+                format!("{} may point to more than {} places", index.label(value), limits::ORIGINS_PER_POINTER);
+            return Err(Diagnostic::limit(message).at(index.locate_id(value)));
+        }
+        if self.work > work_allowed {
+            return Err(Diagnostic::limit(format!(
+                "following the module's pointers takes more than {work_allowed} steps"
+            )));
+        }
+        Ok(())
+    }
+
+    /// The values that an origin passed on its way to `node`, from its source on.
+    pub fn trail(&self, node: Node, origin: Origin) -> Vec<NodeInfo> {
+        let steps = std::iter::successors(Some((node, origin)), |step| *self.arrivals.get(step)?);
+        let mut trail: Vec<_> = steps.map(|(node, _)| self.info(node)).collect();
+        trail.dedup_by_key(|info| info.value);
+        trail.reverse();
+        trail
+    }
+}

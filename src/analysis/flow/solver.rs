@@ -1,0 +1,472 @@
+//! The part of the analysis that both addressing models share: values, calls and instances.
+
+use super::{Edge, Graph, Node, NodeInfo, Origin, Role, Site, Slots};
+use crate::diag::{Diagnostic, Result};
+use crate::ir::{Defs, Function, FunctionExt, Id, IdMap, Index, Instruction, InstructionExt, Op, Type, listed};
+use crate::limits;
+use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
+use std::hash::Hash;
+
+/// How often a call may move to a more general instance before it joins the shared one.
+const REBINDINGS: u8 = 8;
+
+/// A function, for one tuple of arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Instance(u32);
+
+impl Instance {
+    pub fn number(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// How finely arguments tell instances apart. It falls as clones use up their budget.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Precision {
+    Exact,
+    /// Only arguments that are right as declared stay apart from the rest.
+    Declared,
+    Merged,
+}
+
+#[derive(Clone, Copy)]
+pub struct Call<'m> {
+    pub site: Site<'m>,
+    pub callee: Option<Instance>,
+    bindings: u8,
+    queued: bool,
+}
+
+struct InstanceState {
+    function: usize,
+    first_node: Node,
+    /// Whether its callers are unknown, so that its signature cannot change.
+    fixed: bool,
+    live: bool,
+    calls: std::ops::Range<usize>,
+}
+
+/// Where a value's nodes are.
+#[derive(Clone, Copy, Default)]
+enum Placement {
+    #[default]
+    Untracked,
+    Global(Node),
+    /// After the first node of an instance.
+    Local(u32),
+}
+
+/// What depends on the addressing model.
+pub trait Model<'m> {
+    /// What an instance knows of one argument.
+    type Argument: Clone + Eq + Hash;
+
+    /// Adds the rules for an instruction that is not a plain movement of values.
+    fn constrain(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>) -> Result<()>;
+    /// Acts on an origin that has reached a watched operand.
+    fn arrive(
+        &mut self,
+        flow: &mut Flow<'_, 'm>,
+        site: Site<'m>,
+        position: u32,
+        from: Node,
+        origin: Origin,
+    ) -> Result<()>;
+    /// Describes an argument, or gives `None` to merge it with those of other calls.
+    fn argument(
+        &mut self,
+        flow: &mut Flow<'_, 'm>,
+        call: u32,
+        argument: Node,
+        parameter: &'m Instruction,
+        precision: Precision,
+    ) -> Option<Self::Argument>;
+    /// Connects a described argument to its parameter.
+    fn bind(
+        &mut self,
+        flow: &mut Flow<'_, 'm>,
+        argument: Node,
+        described: &Self::Argument,
+        parameter: Site<'m>,
+    ) -> Result<()>;
+    /// Gives the parameters and result of a function with unknown callers their origins.
+    fn bind_unknown(&mut self, flow: &mut Flow<'_, 'm>, instance: Instance) -> Result<()>;
+    /// The instance that an origin exists in, if it is not global.
+    fn owner(&self, origin: Origin) -> Option<Instance>;
+}
+
+pub struct Flow<'i, 'm> {
+    pub index: &'i Index<'m>,
+    pub slots: Slots,
+    pub graph: Graph<'m>,
+    placements: IdMap<Placement>,
+    instances: Vec<InstanceState>,
+    calls: Vec<Call<'m>>,
+    call_numbers: FxHashMap<(Instance, Id), usize>,
+    /// Calls not yet bound, the next one last, so that functions are followed in program order.
+    unbound: Vec<usize>,
+    /// Calls whose arguments have grown. They wait for the unbound, which may grow them further.
+    outdated: VecDeque<usize>,
+    /// Whether each function has an instance yet.
+    visited: Vec<bool>,
+    cloned: usize,
+}
+
+type Key<A> = (usize, Vec<Option<A>>);
+
+impl<'i, 'm> Flow<'i, 'm> {
+    /// Solves a module without recursion, from the functions whose callers are unknown.
+    pub fn solve<M: Model<'m>>(index: &'i Index<'m>, slots: Slots, model: &mut M, roots: &[usize]) -> Result<Self> {
+        let mut flow = Self {
+            index,
+            slots,
+            graph: Graph::default(),
+            placements: IdMap::new(index.module.header.bound),
+            instances: Vec::new(),
+            calls: Vec::new(),
+            call_numbers: FxHashMap::default(),
+            unbound: Vec::new(),
+            outdated: VecDeque::new(),
+            visited: vec![false; index.module.functions.len()],
+            cloned: 0,
+        };
+        for inst in index.module.types_global_values.iter().filter(|inst| inst.result_type.is_some()) {
+            if let Some(first) = flow.add_nodes(inst.id(), inst.ty(), None, Role::Constant) {
+                flow.placements[inst.id()] = Placement::Global(first);
+            }
+        }
+        for inst in &index.module.types_global_values {
+            flow.constrain(model, Site { instance: None, inst })?;
+        }
+        let size = index.module.instruction_count();
+        let (budget, work_allowed) = (limits::clone_budget(size), limits::analysis_steps(size));
+        for &root in roots.iter().rev() {
+            let instance = flow.instantiate(root, true);
+            model.bind_unknown(&mut flow, instance)?;
+            flow.constrain_body(model, instance)?;
+            flow.graph.check_limits(index, work_allowed)?;
+        }
+        let mut known = FxHashMap::default();
+        loop {
+            flow.graph.check_limits(index, work_allowed)?;
+            if let Some((edge, from, origin)) = flow.graph.queue.pop_front() {
+                flow.deliver(model, edge, from, origin)?;
+            } else if let Some(call) = flow.unbound.pop().or_else(|| flow.outdated.pop_front()) {
+                flow.bind(model, &mut known, call, budget)?;
+            } else {
+                break;
+            }
+        }
+        flow.mark_live();
+        let instances = &flow.instances;
+        flow.graph.retain_origins(|origin| model.owner(origin).is_none_or(|owner| instances[owner.number()].live));
+        Ok(flow)
+    }
+
+    fn deliver(&mut self, model: &mut impl Model<'m>, edge: Edge<'m>, from: Node, origin: Origin) -> Result<()> {
+        match edge {
+            Edge::Copy(to) => self.graph.add_origin(to, origin, Some((from, origin))),
+            Edge::Watch(site, position) => model.arrive(self, site, position, from, origin)?,
+            Edge::Call(call) if !std::mem::replace(&mut self.calls[call as usize].queued, true) => {
+                self.outdated.push_back(call as usize)
+            }
+            Edge::Call(_) | Edge::Same(_) | Edge::Derived(_) => {}
+        }
+        Ok(())
+    }
+
+    /// One node per slot of `ty`. `role` is for a lone pointer.
+    pub fn add_nodes(&mut self, value: Id, ty: Id, owner: Option<Instance>, role: Role) -> Option<Node> {
+        if self.slots.width(ty) == 0 {
+            return None;
+        }
+        let first = self.graph.next_node();
+        self.slots.leaves(self.index, ty, &mut |leaf| {
+            self.graph.add_node(NodeInfo { value, ty: leaf, owner, role: if leaf == ty { role } else { Role::Part } });
+        });
+        Some(first)
+    }
+
+    fn instantiate(&mut self, function: usize, fixed: bool) -> Instance {
+        let (instance, first_node) = (Instance(self.instances.len() as u32), self.graph.next_node());
+        self.instances.push(InstanceState { function, first_node, fixed, live: false, calls: 0..0 });
+        let code = self.function(instance);
+        if std::mem::replace(&mut self.visited[function], true) {
+            self.cloned += code.size();
+        }
+        self.add_nodes(code.id(), code.return_type(), Some(instance), Role::Scalar);
+        for inst in code.parameters.iter().chain(code.body()) {
+            if let Some(first) = self.add_nodes(inst.id(), inst.ty(), Some(instance), Role::Scalar) {
+                self.placements[inst.id()] = Placement::Local((first.number() - first_node.number()) as u32);
+            }
+        }
+        instance
+    }
+
+    fn constrain_body(&mut self, model: &mut impl Model<'m>, instance: Instance) -> Result<()> {
+        let first_call = self.calls.len();
+        self.function(instance)
+            .body()
+            .try_for_each(|inst| self.constrain(model, Site { instance: Some(instance), inst }))?;
+        self.instances[instance.number()].calls = first_call..self.calls.len();
+        self.unbound.extend((first_call..self.calls.len()).rev());
+        Ok(())
+    }
+
+    fn constrain(&mut self, model: &mut impl Model<'m>, site: Site<'m>) -> Result<()> {
+        let (inst, index) = (site.inst, self.index);
+        let result = self.node(site.instance, inst.id());
+        let literals = || (0..inst.operands.len()).filter_map(|at| inst.literal_at(at));
+        let ids = || inst.ids_from(0);
+        match (inst.operation().0, result, site.instance) {
+            (Op::FunctionCall, _, Some(caller))
+                if index.function(inst.id_at(0)).is_some_and(|callee| !callee.blocks.is_empty()) =>
+            {
+                let call = self.calls.len();
+                self.calls.push(Call { site, callee: None, bindings: 0, queued: true });
+                self.call_numbers.insert((caller, inst.id()), call);
+                for argument in inst.ids_from(1) {
+                    self.nodes(site.instance, argument)
+                        .for_each(|node| self.graph.add_edge(node, Edge::Call(call as u32)));
+                }
+            }
+            (Op::ReturnValue, _, Some(instance)) if let Some(returned) = self.returned(instance) => {
+                self.copy_value(site, inst.id_at(0), returned, self.function(instance).return_type())?;
+            }
+            (Op::Phi, Some(to), _) => {
+                inst.incoming().try_for_each(|(value, _)| self.copy_value(site, value, to, inst.ty()))?
+            }
+            (Op::Select, Some(to), _) => {
+                ids().skip(1).try_for_each(|value| self.copy_value(site, value, to, inst.ty()))?
+            }
+            (Op::CopyObject | Op::CopyLogical, Some(to), _) if self.is_aggregate(inst.ty()) => {
+                self.copy_value(site, inst.id_at(0), to, inst.ty())?
+            }
+            (Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite, Some(to), _) => {
+                for (part, value) in (0..).zip(ids()) {
+                    let (ty, slot) = self.descend(inst, inst.ty(), [part].into_iter())?;
+                    self.copy_value(site, value, to.slot(slot), ty)?;
+                }
+            }
+            (Op::CompositeInsert, Some(to), _)
+                if let (Some(object), Some(composite)) = (ids().next(), ids().nth(1)) =>
+            {
+                let (ty, slot) = self.descend(inst, inst.ty(), literals())?;
+                self.copy_value(site, object, to.slot(slot), ty)?;
+                self.copy_value(site, composite, to, inst.ty())?;
+            }
+            (Op::CompositeExtract, Some(to), _)
+                if let Some((composite, from)) = ids().find_map(|id| Some((id, self.node(site.instance, id)?))) =>
+            {
+                let (ty, slot) = self.descend(inst, index.type_of(composite), literals())?;
+                self.expect_same_width(inst, ty, inst.ty())?;
+                self.graph.copy(from.slot(slot), to, self.slots.width(ty));
+            }
+            (Op::Undef, ..) => {}
+            _ => model.constrain(self, site)?,
+        }
+        Ok(())
+    }
+
+    fn descend(&self, inst: &Instruction, ty: Id, path: impl Iterator<Item = u32>) -> Result<(Id, u32)> {
+        self.slots
+            .descend(self.index, ty, path)
+            .ok_or_else(|| self.mismatch(inst, "an index does not fit the composite's type"))
+    }
+
+    pub fn mismatch(&self, inst: &Instruction, message: impl AsRef<str>) -> Diagnostic {
+        Diagnostic::bad_input("type-mismatch", message).at(self.index.locate(inst))
+    }
+
+    pub fn expect_same_width(&self, inst: &Instruction, found: Id, wanted: Id) -> Result<()> {
+        if self.slots.width(found) == self.slots.width(wanted)
+            && (self.slots.width(found) == 0 || self.is_aggregate(found) == self.is_aggregate(wanted))
+        {
+            return Ok(());
+        }
+        Err(self.mismatch(inst, format!("{} is used as {}", self.index.type_name(found), self.index.type_name(wanted))))
+    }
+
+    /// Makes `value` flow to the nodes at `to`, which are those of a `ty`.
+    pub fn copy_value(&mut self, site: Site<'m>, value: Id, to: Node, ty: Id) -> Result<()> {
+        self.expect_same_width(site.inst, self.index.type_of(value), ty)?;
+        if let Some(from) = self.node(site.instance, value) {
+            self.graph.copy(from, to, self.slots.width(ty));
+        }
+        Ok(())
+    }
+
+    fn bind<M: Model<'m>>(
+        &mut self,
+        model: &mut M,
+        known: &mut FxHashMap<Key<M::Argument>, Instance>,
+        call: usize,
+        budget: usize,
+    ) -> Result<()> {
+        let Call { site, callee: previous, bindings, .. } = self.calls[call];
+        self.calls[call].queued = false;
+        let Some(function) = self.index.position(site.inst.id_at(0)) else { return Ok(()) };
+        let code = &self.index.module.functions[function];
+        let mut tracked = Vec::new();
+        for (argument, parameter) in site.inst.ids_from(1).zip(&code.parameters) {
+            self.expect_same_width(site.inst, self.index.type_of(argument), parameter.ty())?;
+            tracked.extend(self.node(site.instance, argument).map(|node| (node, parameter)));
+        }
+        let mut key = (function, Vec::new());
+        for (precision, allowed) in
+            [(Precision::Exact, budget), (Precision::Declared, 2 * budget), (Precision::Merged, usize::MAX)]
+        {
+            if bindings >= REBINDINGS && precision != Precision::Merged {
+                continue;
+            }
+            key.1 = tracked
+                .iter()
+                .map(|&(node, parameter)| model.argument(self, call as u32, node, parameter, precision))
+                .collect();
+            if !self.visited[function] || self.cloned + code.size() <= allowed || known.contains_key(&key) {
+                break;
+            }
+        }
+        let existing = known.get(&key).copied();
+        if existing.is_some() && existing == previous {
+            return Ok(());
+        }
+        let callee = existing.unwrap_or_else(|| self.instantiate(function, false));
+        (self.calls[call].callee, self.calls[call].bindings) = (Some(callee), bindings.saturating_add(1));
+        for (&(argument, inst), described) in tracked.iter().zip(&key.1) {
+            match (described, self.node(Some(callee), inst.id())) {
+                (Some(described), _) => model.bind(self, argument, described, Site { instance: Some(callee), inst })?,
+                (None, Some(parameter)) => self.graph.copy(argument, parameter, self.slots.width(inst.ty())),
+                (None, None) => {}
+            }
+        }
+        self.expect_same_width(site.inst, code.return_type(), site.inst.ty())?;
+        if let (Some(returned), Some(result)) = (self.returned(callee), self.node(site.instance, site.inst.id())) {
+            self.graph.copy(returned, result, self.slots.width(code.return_type()));
+        }
+        if existing.is_none() {
+            known.insert(key, callee);
+            self.constrain_body(model, callee)?;
+        }
+        Ok(())
+    }
+
+    /// An instance that every call has moved on from never runs, and neither do its variables exist.
+    fn mark_live(&mut self) {
+        let mut pending: Vec<_> = (0..self.instances.len()).filter(|&number| self.instances[number].fixed).collect();
+        while let Some(number) = pending.pop() {
+            if !std::mem::replace(&mut self.instances[number].live, true) {
+                pending.extend(
+                    self.calls[self.instances[number].calls.clone()]
+                        .iter()
+                        .filter_map(|call| call.callee)
+                        .map(Instance::number),
+                );
+            }
+        }
+    }
+
+    /// A parameter takes exactly the origins that its instance was made for: an edge would also
+    /// bring in what one caller's argument gains later.
+    pub fn bind_exactly(&mut self, argument: Node, origins: &[Origin], parameter: Node) {
+        self.graph.add_edge(argument, Edge::Same(parameter));
+        origins.iter().for_each(|&origin| self.graph.add_origin(parameter, origin, Some((argument, origin))));
+    }
+
+    pub fn is_aggregate(&self, ty: Id) -> bool {
+        matches!(self.index.kind(ty), Type::Struct { .. } | Type::Array { .. } | Type::Vector { .. })
+    }
+
+    /// The first node of a value that holds pointers.
+    #[inline]
+    pub fn node(&self, instance: Option<Instance>, value: Id) -> Option<Node> {
+        match self.placements[value] {
+            Placement::Untracked => None,
+            Placement::Global(node) => Some(node),
+            Placement::Local(offset) => Some(self.instances[instance?.number()].first_node.slot(offset)),
+        }
+    }
+
+    pub fn nodes(&self, instance: Option<Instance>, value: Id) -> impl Iterator<Item = Node> + use<> {
+        let width = self.slots.width(self.index.type_of(value));
+        self.node(instance, value).into_iter().flat_map(move |first| (0..width).map(move |slot| first.slot(slot)))
+    }
+
+    /// The origins of a value that is one pointer.
+    pub fn origins(&self, instance: Option<Instance>, value: Id) -> &[Origin] {
+        self.node(instance, value).map_or(&[], |node| self.graph.origins(node))
+    }
+
+    /// The first node of an instance's return value.
+    pub fn returned(&self, instance: Instance) -> Option<Node> {
+        (self.slots.width(self.function(instance).return_type()) > 0)
+            .then(|| self.instances[instance.number()].first_node)
+    }
+
+    pub fn position(&self, instance: Instance) -> usize {
+        self.instances[instance.number()].function
+    }
+
+    pub fn function(&self, instance: Instance) -> &'m Function {
+        &self.index.module.functions[self.position(instance)]
+    }
+
+    pub fn is_fixed(&self, instance: Instance) -> bool {
+        self.instances[instance.number()].fixed
+    }
+
+    pub fn is_live(&self, node: Node) -> bool {
+        self.graph.info(node).owner.is_none_or(|owner| self.instances[owner.number()].live)
+    }
+
+    /// The instances that can run. Of one function, the fixed one comes first.
+    pub fn instances(&self) -> impl Iterator<Item = Instance> {
+        (0..self.instances.len() as u32).map(Instance).filter(|instance| self.instances[instance.number()].live)
+    }
+
+    /// Every instruction of every instance that can run.
+    pub fn sites(&self) -> impl Iterator<Item = Site<'m>> {
+        self.instances().flat_map(|instance| {
+            self.function(instance).body().map(move |inst| Site { instance: Some(instance), inst })
+        })
+    }
+
+    /// Every operand that is one pointer, with its position, in every instance that can run.
+    pub fn operands(&self) -> impl Iterator<Item = (Site<'m>, usize, Node)> {
+        self.sites().flat_map(move |site| {
+            let tracked = (0..site.inst.operands.len()).filter_map(move |position| {
+                Some((site, position, self.node(site.instance, site.inst.id_at(position))?))
+            });
+            tracked.filter(|&(.., node)| self.graph.info(node).role != Role::Part)
+        })
+    }
+
+    /// The instance that a call goes to; `None` for an import.
+    pub fn callee(&self, caller: Instance, call: Id) -> Option<Instance> {
+        self.calls[*self.call_numbers.get(&(caller, call))?].callee
+    }
+
+    /// `` `x` in `f` ``.
+    pub fn node_label(&self, node: Node) -> String {
+        self.info_label(self.graph.info(node))
+    }
+
+    fn info_label(&self, info: NodeInfo) -> String {
+        match info.owner.map(|owner| self.function(owner).id()) {
+            Some(function) if function == info.value => format!("the result of {}", self.index.label(function)),
+            Some(function) => format!("{} in {}", self.index.label(info.value), self.index.label(function)),
+            None => self.index.label(info.value),
+        }
+    }
+
+    /// `, through ...`: the values that brought an origin to a node, if any lie between.
+    pub fn route(&self, node: Node, origin: Origin) -> String {
+        match self.graph.trail(node, origin).as_slice() {
+            [_, between @ .., _] if !between.is_empty() => {
+                format!(", through {}", listed(between.iter().map(|&info| self.info_label(info))))
+            }
+            _ => String::new(),
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! Origins under logical addressing: a variable, and a path into it.
+//!
+//! Images and samplers count as pointers to their descriptors, since Vulkan restricts them alike.
+
+mod model;
+mod places;
+mod webs;
+
+pub use model::Origins;
+pub use places::{Descriptor, Place, Places, Root, RootId, Source, Step};
+pub use webs::{Fault, Shape, Webs};

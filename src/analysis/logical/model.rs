@@ -1,0 +1,496 @@
+//! How logical pointers are formed, stored and passed.
+
+use super::places::Path;
+use super::{Descriptor, Places, RootId, Source, Step};
+use crate::analysis::flow::{Edge, Flow, Instance, Model, Node, Origin, Precision, Role, Site, Slots};
+use crate::diag::{Diagnostic, Result};
+use crate::ir::{
+    Capability, Chain, Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Op, Pointer, StorageClass, Type,
+    is_cast,
+};
+use crate::limits;
+use crate::profile::Rules;
+use rustc_hash::FxHashSet;
+
+/// The solved analysis of a module with logical addressing.
+pub struct Origins<'i, 'm> {
+    pub flow: Flow<'i, 'm>,
+    pub places: Places,
+    pub openings: Vec<Opening>,
+}
+
+/// A pointer that code outside the module sees, so that it must stay as it is declared.
+#[derive(Clone, Copy)]
+pub struct Opening {
+    pub node: Node,
+    /// The exported or imported function or variable.
+    pub symbol: Id,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Argument {
+    /// Some variable of this type, and a path into it. `cells` is what the variable holds.
+    Variable { source_is_handle: bool, pointer: Pointer, path: Path, cells: Vec<Vec<Origin>> },
+    /// Exactly these origins, slot by slot.
+    Origins(Vec<Vec<Origin>>),
+}
+
+struct Logical<'a> {
+    rules: &'a Rules,
+    /// Parameters that must be told which variable they get.
+    pinned: &'a FxHashSet<Id>,
+    places: Places,
+    openings: Vec<Opening>,
+    /// The calls that already depend on a root's cells.
+    watching: FxHashSet<(u32, RootId)>,
+}
+
+impl<'i, 'm> Origins<'i, 'm> {
+    pub fn slots(index: &Index, rules: &Rules) -> Result<Slots> {
+        let tracks_handles = rules.is_strict() && !index.module.declares(Capability::BindlessTextureNV);
+        Slots::new(index, |kind| match kind {
+            Type::Pointer(pointer) => pointer.class != StorageClass::PhysicalStorageBuffer,
+            kind => kind == Type::Handle && tracks_handles,
+        })
+    }
+
+    pub fn solve(index: &'i Index<'m>, rules: &Rules, roots: &[usize], pinned: &FxHashSet<Id>) -> Result<Self> {
+        let mut model =
+            Logical { rules, pinned, places: Places::default(), openings: Vec::new(), watching: FxHashSet::default() };
+        let flow = Flow::solve(index, Self::slots(index, rules)?, &mut model, roots)?;
+        Ok(Self { flow, places: model.places, openings: model.openings })
+    }
+
+    /// Where an access chain or texel pointer leads from `origin`, as the analysis found.
+    pub fn follow(&self, inst: &Instruction, origin: Origin) -> Option<Origin> {
+        let index = self.flow.index;
+        match Chain::of(inst) {
+            _ if origin == Origin::NULL => Some(origin),
+            Some(chain) => chain.indices().try_fold(origin, |at, value| {
+                self.places.find_step(at, self.places.step_for(index, self.places.get(at)?, inst.id(), value)?)
+            }),
+            None => self.places.find_step(origin, texel_step(index, inst, self.places.get(origin)?.pointer.pointee)?),
+        }
+    }
+
+    pub fn calls_import(&self, site: Site) -> bool {
+        site.inst.op() == Op::FunctionCall
+            && site.instance.is_some_and(|caller| self.flow.callee(caller, site.inst.id()).is_none())
+    }
+
+    /// By root: whether an operand that `picks` accepts may point into it, through parameters too.
+    pub fn roots_used(&self, picks: impl Fn(Site, usize) -> bool) -> Vec<bool> {
+        let mut pending = Vec::new();
+        for (.., node) in self.flow.operands().filter(|&(site, position, _)| picks(site, position)) {
+            pending.extend(
+                self.flow
+                    .graph
+                    .origins(node)
+                    .iter()
+                    .filter_map(|&origin| self.places.get(origin))
+                    .map(|place| place.root),
+            );
+        }
+        let mut used = vec![false; self.places.roots.len()];
+        while let Some(root) = pending.pop() {
+            if !std::mem::replace(&mut used[root.number()], true) {
+                pending.extend(&self.places.root(root).actuals);
+            }
+        }
+        used
+    }
+
+    /// A line for each of a node's first few origins, with the way that it came.
+    pub fn trails(&self, node: Node) -> Vec<String> {
+        let origins = self.flow.graph.origins(node);
+        // Those of distinct classes say the most.
+        let mut classes = FxHashSet::default();
+        let (first, rest): (Vec<Origin>, Vec<Origin>) = origins
+            .iter()
+            .partition(|&&origin| classes.insert(self.places.get(origin).map(|place| place.pointer.class)));
+        let line = |origin| {
+            format!("it may be {}{}", self.places.describe(self.flow.index, origin), self.flow.route(node, origin))
+        };
+        first.into_iter().chain(rest).take(6).map(line).collect()
+    }
+}
+
+fn texel_step(index: &Index, inst: &Instruction, image: Id) -> Option<Step> {
+    let coordinates = index.part_count(index.type_of(inst.id_at(1))).unwrap_or(1).min(4);
+    Some(Step::Texel {
+        texel: index.pointer(inst.ty())?.pointee,
+        coordinates,
+        sample: index.def(image)?.literal_at(4)? != 0,
+    })
+}
+
+impl Logical<'_> {
+    /// What a value of a declared type points to; a handle points to its descriptor.
+    fn declared(index: &Index, ty: Id) -> Pointer {
+        index.pointer(ty).unwrap_or(Pointer { class: StorageClass::UniformConstant, pointee: ty })
+    }
+
+    fn add_root(
+        &mut self,
+        flow: &mut Flow,
+        source: Source,
+        id: Id,
+        owner: Option<Instance>,
+        pointer: Pointer,
+    ) -> Result<Origin> {
+        use StorageClass::*;
+        let holds_pointers = flow.slots.width(pointer.pointee) > 0 && pointer.class != UniformConstant;
+        if holds_pointers && !matches!(pointer.class, Function | Private | Workgroup | Generic) {
+            let message = format!(
+                "{} keeps a pointer or resource in {:?} memory, where it has no representation",
+                flow.index.label(id),
+                pointer.class
+            );
+            return Err(Diagnostic::unsupported("pointer-in-interface", message).at(flow.index.locate_id(id)));
+        }
+        // Only Function and Private memory can hold a real pointer.
+        let role = if pointer.class == Workgroup { Role::Part } else { Role::Cell };
+        let cells = holds_pointers.then(|| flow.add_nodes(id, pointer.pointee, owner, role)).flatten();
+        Ok(self.places.add_root(flow.index, source, id, owner, pointer, cells))
+    }
+
+    /// Marks `width` nodes as seen from outside, and gives them what outside code may put there.
+    fn open(&mut self, flow: &mut Flow, first: Node, width: u32, symbol: Id) -> Result<()> {
+        for node in (0..width).map(|slot| first.slot(slot)) {
+            let info = flow.graph.info(node);
+            self.openings.push(Opening { node, symbol });
+            let origin =
+                self.add_root(flow, Source::Opaque, info.value, info.owner, Self::declared(flow.index, info.ty))?;
+            flow.graph.add_origin(node, origin, None);
+            self.open_contents(flow, origin, symbol)?;
+        }
+        Ok(())
+    }
+
+    fn open_contents(&mut self, flow: &mut Flow, origin: Origin, symbol: Id) -> Result<()> {
+        match (self.places.cells(origin), self.places.get(origin)) {
+            (Some(cells), Some(place)) if self.openings.len() < limits::analysis_steps(0) => {
+                self.open(flow, cells, flow.slots.width(place.pointer.pointee), symbol)
+            }
+            (Some(_), _) => Err(Diagnostic::limit(format!(
+                "the signature of {} reaches too many pointers",
+                flow.index.label(symbol)
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Gives a result an origin of its own.
+    fn define(&mut self, flow: &mut Flow, site: Site, source: Source, node: Node) -> Result<Origin> {
+        let origin =
+            self.add_root(flow, source, site.inst.id(), site.instance, Self::declared(flow.index, site.inst.ty()))?;
+        flow.graph.set_role(node, Role::Direct);
+        flow.graph.add_origin(node, origin, None);
+        Ok(origin)
+    }
+
+    fn watch<'m>(flow: &mut Flow<'_, 'm>, site: Site<'m>, position: u32) -> Result<Node> {
+        let value = site.inst.id_at(position as usize);
+        let node = flow.node(site.instance, value).filter(|_| flow.index.pointer_of(value).is_some());
+        let node = node
+            .ok_or_else(|| flow.mismatch(site.inst, format!("{} is not a logical pointer", flow.index.label(value))))?;
+        flow.graph.add_edge(node, Edge::Watch(site, position));
+        Ok(node)
+    }
+
+    fn step(&mut self, flow: &Flow, inst: &Instruction, origin: Origin, step: Option<Step>) -> Result<Origin> {
+        step.and_then(|step| self.places.step(flow.index, &flow.slots, origin, step)).ok_or_else(|| {
+            flow.mismatch(inst, format!("an index does not fit {}", self.places.describe(flow.index, origin)))
+        })
+    }
+
+    /// Moves the pointers or handles at `origin` to the nodes at `to`, which are those of a `ty`.
+    fn load(&mut self, flow: &mut Flow, inst: &Instruction, from: (Node, Origin), to: Node, ty: Id) -> Result<()> {
+        let origin = from.1;
+        let Some(found) = self.places.get(origin).map(|place| place.pointer.pointee) else { return Ok(()) };
+        flow.expect_same_width(inst, found, ty)?;
+        if let Some(cells) = self.places.cells(origin) {
+            flow.graph.copy(cells, to, flow.slots.width(ty));
+        } else if !flow.is_aggregate(ty) {
+            flow.graph.add_origin(to, origin, Some(from));
+        } else {
+            let count = flow
+                .index
+                .part_count(found)
+                .filter(|_| flow.index.part(found, 0).is_some_and(|part| flow.index.kind(part) == Type::Handle));
+            let count = count.filter(|_| flow.index.op_of(found) == Op::TypeArray).ok_or_else(|| {
+                Diagnostic::unsupported(
+                    "resource-array",
+                    "only a one-dimensional array of resources with a fixed length can be copied whole",
+                )
+                .at(flow.index.locate(inst))
+            })?;
+            for element in 0..count.min(limits::ORIGINS_PER_POINTER as u32 + 1) {
+                let element = self.step(flow, inst, origin, Some(Step::Descriptor(Descriptor::Literal(element))))?;
+                flow.graph.add_origin(to, element, Some(from));
+            }
+        }
+        Ok(())
+    }
+
+    /// The variable that can be passed in place of an argument's only origin.
+    fn passable(&self, flow: &Flow, argument: Node) -> Option<(Pointer, Path, RootId)> {
+        let info = flow.graph.info(argument);
+        let &[origin] = flow.graph.origins(argument) else { return None };
+        let (place, root) = (self.places.get(origin)?, self.places.root_of(origin)?);
+        if info.role == Role::Part || root.owner.is_some() && root.owner != info.owner {
+            return None;
+        }
+        match place.pointer.class {
+            StorageClass::UniformConstant if info.role == Role::Direct || !place.is_non_uniform() => {
+                Some((place.pointer, Path::new(), place.root))
+            }
+            StorageClass::UniformConstant | StorageClass::StorageBuffer | StorageClass::Image => None,
+            class
+                if root.source == Source::Opaque || !self.rules.may_pass(class) || self.rules.names_globals(class) =>
+            {
+                None
+            }
+            class if place.path.is_empty() || root.owner.is_some() && !self.rules.may_vary(class) => {
+                Some((Pointer { class, pointee: root.ty }, place.path.clone(), place.root))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl<'m> Model<'m> for Logical<'_> {
+    type Argument = Argument;
+
+    fn constrain(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>) -> Result<()> {
+        let (inst, index) = (site.inst, flow.index);
+        let first = inst.operands.iter().position(|operand| operand.id_ref_any().is_some()).unwrap_or(0);
+        let op = inst.operation().0;
+        let is_direct = |flow: &Flow, node| site.instance.is_some() && flow.graph.info(node).role == Role::Direct;
+        match (op, flow.node(site.instance, inst.id())) {
+            (Op::Variable, Some(node)) => {
+                let origin = self.define(flow, site, Source::Variable, node)?;
+                if let (Some(cells), Some(initializer), Some(pointer)) =
+                    (self.places.cells(origin), inst.initializer(), index.pointer(inst.ty()))
+                {
+                    flow.copy_value(site, initializer, cells, pointer.pointee)?;
+                }
+                if site.instance.is_none() && index.linkage(inst.id()).is_some() {
+                    self.open_contents(flow, origin, inst.id())?;
+                }
+            }
+            (Op::ConstantNull, _) => {
+                flow.nodes(None, inst.id()).for_each(|node| flow.graph.add_origin(node, Origin::NULL, None))
+            }
+            (_, Some(result)) if op == Op::ImageTexelPointer || Chain::of(inst).is_some() => {
+                if index.pointer(inst.ty()).is_none() {
+                    return Err(flow.mismatch(inst, "the result is not a pointer"));
+                }
+                let base = Self::watch(flow, site, first as u32)?;
+                flow.graph.add_edge(base, Edge::Derived(result));
+                let in_place = Chain::of(inst).is_none_or(|chain| chain.element.is_none());
+                // The image may be an alias, held in a variable.
+                let through_alias = op == Op::ImageTexelPointer
+                    && index
+                        .pointer_of(inst.id_at(0))
+                        .is_some_and(|image| image.class != StorageClass::UniformConstant);
+                if is_direct(flow, base) && in_place && !through_alias {
+                    flow.graph.set_role(result, Role::Direct);
+                }
+            }
+            (_, Some(result))
+                if is_cast(op)
+                    && let Some(from) = flow.node(site.instance, inst.id_at(first)) =>
+            {
+                flow.copy_value(site, inst.id_at(first), result, inst.ty())?;
+                if is_direct(flow, from) {
+                    flow.graph.set_role(result, Role::Direct);
+                }
+            }
+            (Op::Load, Some(_)) => drop(Self::watch(flow, site, 0)?),
+            (Op::Store, _) if flow.node(site.instance, inst.id_at(1)).is_some() => drop(Self::watch(flow, site, 0)?),
+            (Op::CopyMemory, _)
+                if index.pointer_of(inst.id_at(0)).is_some_and(|pointer| flow.slots.width(pointer.pointee) > 0) =>
+            {
+                Self::watch(flow, site, 0)?;
+                Self::watch(flow, site, 1)?;
+            }
+            (Op::FunctionCall, result) => {
+                for (position, argument) in (1..).zip(inst.ids_from(1)) {
+                    match flow.node(site.instance, argument) {
+                        Some(first) if flow.is_aggregate(index.type_of(argument)) => {
+                            self.open(flow, first, flow.slots.width(index.type_of(argument)), inst.id_at(0))?
+                        }
+                        Some(node) => flow.graph.add_edge(node, Edge::Watch(site, position)),
+                        None => {}
+                    }
+                }
+                result.map_or(Ok(()), |result| self.open(flow, result, flow.slots.width(inst.ty()), inst.id_at(0)))?;
+            }
+            (_, Some(result)) if !flow.is_aggregate(inst.ty()) => {
+                let origin = self.define(flow, site, Source::Opaque, result)?;
+                self.open_contents(flow, origin, inst.id())?;
+            }
+            (_, Some(result)) => self.open(flow, result, flow.slots.width(inst.ty()), inst.id())?,
+            (_, None) => {}
+        }
+        Ok(())
+    }
+
+    fn arrive(
+        &mut self,
+        flow: &mut Flow<'_, 'm>,
+        site: Site<'m>,
+        position: u32,
+        from: Node,
+        origin: Origin,
+    ) -> Result<()> {
+        let (inst, index) = (site.inst, flow.index);
+        let result = flow.node(site.instance, inst.id());
+        let pointee = self.places.get(origin).map(|place| place.pointer.pointee);
+        match (inst.op(), result, pointee) {
+            (Op::FunctionCall, ..) => self.open_contents(flow, origin, inst.id_at(0))?,
+            (Op::Load, Some(result), _) => self.load(flow, inst, (from, origin), result, inst.ty())?,
+            (Op::Store, _, Some(pointee)) if let Some(cells) = self.places.cells(origin) => {
+                flow.copy_value(site, inst.id_at(1), cells, pointee)?
+            }
+            (Op::CopyMemory, _, Some(_)) => {
+                for other in flow.origins(site.instance, inst.id_at(1 - position as usize)).to_vec() {
+                    let (target, source) = if position == 0 { (origin, other) } else { (other, origin) };
+                    if let (Some(cells), Some(ty)) =
+                        (self.places.cells(target), self.places.get(target).map(|place| place.pointer.pointee))
+                    {
+                        let address = flow.node(site.instance, inst.id_at(1)).unwrap_or(from);
+                        self.load(flow, inst, (address, source), cells, ty)?;
+                    }
+                }
+            }
+            (Op::Store | Op::CopyMemory, ..) | (_, None, _) => {}
+            (_, Some(result), None) => flow.graph.add_origin(result, origin, Some((from, origin))),
+            (Op::ImageTexelPointer, Some(result), Some(image)) => match self.places.cells(origin) {
+                Some(alias) if index.kind(image) == Type::Handle => {
+                    flow.graph.add_edge(alias, Edge::Watch(site, position))
+                }
+                _ => {
+                    let texel = self.step(flow, inst, origin, texel_step(index, inst, image))?;
+                    flow.graph.add_origin(result, texel, Some((from, origin)));
+                }
+            },
+            (_, Some(result), Some(_)) => {
+                let mut reached = origin;
+                for value in Chain::of(inst).iter().flat_map(Chain::indices) {
+                    let step =
+                        self.places.get(reached).and_then(|place| self.places.step_for(index, place, inst.id(), value));
+                    reached = self.step(flow, inst, reached, step)?;
+                }
+                flow.graph.add_origin(result, reached, Some((from, origin)));
+            }
+        }
+        Ok(())
+    }
+
+    fn argument(
+        &mut self,
+        flow: &mut Flow<'_, 'm>,
+        call: u32,
+        argument: Node,
+        parameter: &'m Instruction,
+        precision: Precision,
+    ) -> Option<Argument> {
+        let sets = |flow: &Flow, first: Node, ty| {
+            (0..flow.slots.width(ty)).map(|slot| flow.graph.sorted_origins(first.slot(slot))).collect()
+        };
+        let passable = self.passable(flow, argument).filter(|_| !self.pinned.contains(&parameter.id()));
+        let source_is_handle = flow.index.kind(flow.graph.info(argument).ty) == Type::Handle;
+        match (precision, passable) {
+            (Precision::Exact, None) => Some(Argument::Origins(sets(flow, argument, parameter.ty()))),
+            (Precision::Exact, Some((pointer, path, root))) => {
+                let cells = self.places.root(root).cells;
+                if let Some(cells) = cells.filter(|_| self.watching.insert((call, root))) {
+                    (0..flow.slots.width(pointer.pointee))
+                        .for_each(|slot| flow.graph.add_edge(cells.slot(slot), Edge::Call(call)));
+                }
+                Some(Argument::Variable {
+                    source_is_handle,
+                    pointer,
+                    path,
+                    cells: cells.map_or(Vec::new(), |cells| sets(flow, cells, pointer.pointee)),
+                })
+            }
+            (Precision::Declared, Some((pointer, path, root)))
+                if path.is_empty()
+                    && self.places.root(root).cells.is_none()
+                    && pointer == Self::declared(flow.index, parameter.ty()) =>
+            {
+                Some(Argument::Variable { source_is_handle, pointer, path, cells: Vec::new() })
+            }
+            _ => None,
+        }
+    }
+
+    fn bind(
+        &mut self,
+        flow: &mut Flow<'_, 'm>,
+        argument: Node,
+        described: &Argument,
+        parameter: Site<'m>,
+    ) -> Result<()> {
+        let Some(node) = flow.node(parameter.instance, parameter.inst.id()) else { return Ok(()) };
+        match described {
+            Argument::Origins(sets) => (0..)
+                .zip(sets)
+                .for_each(|(slot, origins)| flow.bind_exactly(argument.slot(slot), origins, node.slot(slot))),
+            Argument::Variable { source_is_handle, pointer, path, cells } => {
+                let passed = flow.graph.origins(argument)[0];
+                if flow.graph.origins(node).is_empty() {
+                    let source = if *source_is_handle { Source::HandleParameter } else { Source::Parameter };
+                    let whole = self.add_root(flow, source, parameter.inst.id(), parameter.instance, *pointer)?;
+                    let origin = path
+                        .iter()
+                        .try_fold(whole, |origin, &step| self.step(flow, parameter.inst, origin, Some(step)))?;
+                    flow.graph.set_role(node, Role::Direct);
+                    flow.graph.add_origin(node, origin, Some((argument, passed)));
+                }
+                let [Some(formal), Some(actual)] =
+                    [flow.graph.origins(node)[0], passed].map(|origin| self.places.get(origin).map(|place| place.root))
+                else {
+                    return Ok(());
+                };
+                self.places.roots[formal.number()].actuals.push(actual);
+                if let (Some(inner), Some(outer)) = (self.places.root(formal).cells, self.places.root(actual).cells) {
+                    (0..)
+                        .zip(cells)
+                        .for_each(|(slot, origins)| flow.bind_exactly(outer.slot(slot), origins, inner.slot(slot)));
+                    flow.graph.copy(inner, outer, cells.len() as u32);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn bind_unknown(&mut self, flow: &mut Flow<'_, 'm>, instance: Instance) -> Result<()> {
+        let function = flow.function(instance);
+        for inst in &function.parameters {
+            let Some(node) = flow.node(Some(instance), inst.id()) else { continue };
+            if flow.is_aggregate(inst.ty()) {
+                self.open(flow, node, flow.slots.width(inst.ty()), function.id())?;
+                continue;
+            }
+            let source =
+                if flow.index.kind(inst.ty()) == Type::Handle { Source::HandleParameter } else { Source::Parameter };
+            let origin = self.define(flow, Site { instance: Some(instance), inst }, source, node)?;
+            self.open_contents(flow, origin, function.id())?;
+        }
+        if let Some(first) = flow.returned(instance) {
+            self.openings.extend(
+                (0..flow.slots.width(function.return_type()))
+                    .map(|slot| Opening { node: first.slot(slot), symbol: function.id() }),
+            );
+        }
+        Ok(())
+    }
+
+    fn owner(&self, origin: Origin) -> Option<Instance> {
+        self.places.root_of(origin)?.owner
+    }
+}

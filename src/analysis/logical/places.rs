@@ -1,0 +1,269 @@
+//! The places that logical pointers point to.
+
+use crate::analysis::flow::{Instance, Node, Origin, Slots};
+use crate::ir::{Decoration, Defs, Id, Index, Pointer, StorageClass, Type};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct RootId(u32);
+
+impl RootId {
+    pub fn number(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    Variable,
+    /// A parameter that stands for whichever variable a caller passes, so that callers share the
+    /// instance and locals stay where they are.
+    Parameter,
+    /// A parameter that is an image or sampler itself.
+    HandleParameter,
+    /// The result of something that the analysis cannot see through.
+    Opaque,
+}
+
+/// What a path starts from.
+#[derive(Clone, Debug)]
+pub struct Root {
+    pub source: Source,
+    pub id: Id,
+    pub owner: Option<Instance>,
+    pub class: StorageClass,
+    pub ty: Id,
+    /// The first of the pointers that it holds.
+    pub cells: Option<Node>,
+    /// The place that is all of it.
+    pub whole: Origin,
+    /// For a parameter, the roots that callers pass.
+    pub actuals: Vec<RootId>,
+}
+
+impl Root {
+    pub fn is_parameter(&self) -> bool {
+        matches!(self.source, Source::Parameter | Source::HandleParameter)
+    }
+}
+
+/// Which element of an array of resources. Choosing one at run time needs a device feature, and
+/// may need `NonUniform`, so indices from different instructions are never merged into one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Descriptor {
+    Literal(u32),
+    Specialized(Id),
+    Dynamic { chain: Id, non_uniform: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Step {
+    Member(u32),
+    /// Into an array, matrix or vector, by a run-time index.
+    Index,
+    Descriptor(Descriptor),
+    /// To a texel of type `texel`. The indices are the coordinates, then the sample if there is one.
+    Texel {
+        texel: Id,
+        coordinates: u32,
+        sample: bool,
+    },
+}
+
+impl Step {
+    pub fn indices(self) -> u32 {
+        match self {
+            Self::Member(_) => 0,
+            Self::Index | Self::Descriptor(_) => 1,
+            Self::Texel { coordinates, sample, .. } => coordinates + u32::from(sample),
+        }
+    }
+}
+
+pub type Path = SmallVec<[Step; 3]>;
+
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub root: RootId,
+    pub path: Path,
+    pub pointer: Pointer,
+    /// The first of the pointers that it holds.
+    pub cells: Option<Node>,
+    /// How many run-time indices the path takes.
+    pub indices: u32,
+    pub read_only: bool,
+    pub in_matrix: bool,
+    /// The array that it is an element of.
+    pub array: Option<Id>,
+}
+
+impl Place {
+    pub fn is_non_uniform(&self) -> bool {
+        self.path.iter().any(|step| matches!(step, Step::Descriptor(Descriptor::Dynamic { non_uniform: true, .. })))
+    }
+
+    pub fn has_dynamic_descriptor(&self) -> bool {
+        self.path
+            .iter()
+            .any(|step| matches!(step, Step::Descriptor(Descriptor::Dynamic { .. } | Descriptor::Specialized(_))))
+    }
+}
+
+#[derive(Default)]
+pub struct Places {
+    pub roots: Vec<Root>,
+    /// By origin, from 1.
+    places: Vec<Place>,
+    steps: FxHashMap<(Origin, Step), Origin>,
+}
+
+impl Places {
+    /// `None` for null.
+    pub fn get(&self, origin: Origin) -> Option<&Place> {
+        self.places.get((origin.0 as usize).checked_sub(1)?)
+    }
+
+    pub fn root(&self, root: RootId) -> &Root {
+        &self.roots[root.number()]
+    }
+
+    pub fn root_of(&self, origin: Origin) -> Option<&Root> {
+        self.get(origin).map(|place| self.root(place.root))
+    }
+
+    /// The first of the pointers held at a place.
+    pub fn cells(&self, origin: Origin) -> Option<Node> {
+        self.get(origin)?.cells
+    }
+
+    fn push(&mut self, place: Place) -> Origin {
+        self.places.push(place);
+        Origin(self.places.len() as u32)
+    }
+
+    pub fn add_root(
+        &mut self,
+        index: &Index,
+        source: Source,
+        id: Id,
+        owner: Option<Instance>,
+        pointer: Pointer,
+        cells: Option<Node>,
+    ) -> Origin {
+        use StorageClass::*;
+        let read_only = match pointer.class {
+            PushConstant | Input | UniformConstant | ShaderRecordBufferKHR => true,
+            Uniform if index.has(index.innermost(pointer.pointee), Decoration::Block) => true,
+            Uniform | StorageBuffer => source == Source::Variable && index.has(id, Decoration::NonWritable),
+            _ => false,
+        };
+        let root = RootId(self.roots.len() as u32);
+        let whole = self.push(Place {
+            root,
+            path: Path::new(),
+            pointer,
+            cells,
+            indices: 0,
+            read_only,
+            in_matrix: false,
+            array: None,
+        });
+        self.roots.push(Root {
+            source,
+            id,
+            owner,
+            class: pointer.class,
+            ty: pointer.pointee,
+            cells,
+            whole,
+            actuals: Vec::new(),
+        });
+        whole
+    }
+
+    /// The step that an access chain's index takes from a place.
+    pub fn step_for(&self, index: &Index, from: &Place, chain: Id, value: Id) -> Option<Step> {
+        use StorageClass::*;
+        let is_resource = matches!(from.pointer.class, Uniform | StorageBuffer | UniformConstant)
+            && self.root(from.root).source != Source::Opaque;
+        Some(match index.kind(from.pointer.pointee) {
+            Type::Struct { .. } => Step::Member(index.integer(value)?.try_into().ok()?),
+            Type::Array { .. } if is_resource && from.path.iter().all(|step| matches!(step, Step::Descriptor(_))) => {
+                Step::Descriptor(match index.integer(value) {
+                    Some(literal) => Descriptor::Literal(literal.try_into().ok()?),
+                    None if index.op_of(value).is_constant() => Descriptor::Specialized(value),
+                    None => Descriptor::Dynamic {
+                        chain,
+                        non_uniform: [chain, value].iter().any(|&id| index.has(id, Decoration::NonUniform)),
+                    },
+                })
+            }
+            _ => Step::Index,
+        })
+    }
+
+    /// The place that a step leads to, if the type there allows it.
+    pub fn step(&mut self, index: &Index, slots: &Slots, origin: Origin, step: Step) -> Option<Origin> {
+        if let Some(known) = self.find_step(origin, step) {
+            return Some(known);
+        }
+        let mut place = self.get(origin)?.clone();
+        let (ty, kind) = (place.pointer.pointee, index.kind(place.pointer.pointee));
+        match step {
+            Step::Texel { texel, .. } if kind == Type::Handle => {
+                (place.pointer, place.read_only) = (Pointer { class: StorageClass::Image, pointee: texel }, false)
+            }
+            Step::Texel { .. } => return None,
+            Step::Member(member) => {
+                place.pointer.pointee = index.part(ty, member)?;
+                place.cells = place
+                    .cells
+                    .filter(|_| slots.width(place.pointer.pointee) > 0)
+                    .map(|first| first.slot(slots.offset(ty, member)));
+                let is_buffer = matches!(place.pointer.class, StorageClass::Uniform | StorageClass::StorageBuffer);
+                place.read_only |= is_buffer && index.decoration(ty, Some(member), Decoration::NonWritable).is_some();
+            }
+            Step::Index | Step::Descriptor(_) => place.pointer.pointee = index.part(ty, 0)?,
+        }
+        place.cells = place.cells.filter(|_| !matches!(step, Step::Texel { .. }));
+        place.in_matrix |= matches!(kind, Type::Matrix { .. });
+        place.array = (step == Step::Index).then_some(ty);
+        place.indices += step.indices();
+        place.path.push(step);
+        let next = self.push(place);
+        self.steps.insert((origin, step), next);
+        Some(next)
+    }
+
+    /// A step that the analysis has taken.
+    pub fn find_step(&self, origin: Origin, step: Step) -> Option<Origin> {
+        self.steps.get(&(origin, step)).copied()
+    }
+
+    /// Such as ``Workgroup: an element of `tile` ``.
+    pub fn describe(&self, index: &Index, origin: Origin) -> String {
+        let Some(place) = self.get(origin) else { return "null".into() };
+        let mut root = self.root(place.root);
+        let mut path = place.path.clone();
+        while let Some(&actual) = root.actuals.first() {
+            root = self.root(actual);
+            path.clear();
+        }
+        let part = match path.last() {
+            None if root.ty == place.pointer.pointee => "",
+            None => "a part of ",
+            Some(Step::Member(_)) => "a member of ",
+            Some(Step::Index | Step::Descriptor(_)) => "an element of ",
+            Some(Step::Texel { .. }) => "a texel of ",
+        };
+        let what = match root.source {
+            Source::Variable => index.variable_label(root.id),
+            Source::Parameter | Source::HandleParameter => {
+                format!("what an unknown caller passes as {}", index.label(root.id))
+            }
+            Source::Opaque => format!("whatever {} holds", index.label(root.id)),
+        };
+        format!("{part}{what} ({:?})", place.pointer.class)
+    }
+}

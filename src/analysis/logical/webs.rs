@@ -1,0 +1,272 @@
+//! Which pointers the target can keep as pointers.
+//!
+//! A real pointer cannot be turned back into a tag and indices, so pointers that flow into one
+//! another (a *web*) are kept or lowered together. Those that hold the very same value (a *group*)
+//! also share one type or one packing. Direct pointers and constants join neither: either form can
+//! be made for them where it is needed.
+
+use super::Origins;
+use crate::analysis::flow::{Edge, Node, Origin, Role};
+use crate::analysis::{Partition, TypeSet};
+use crate::ir::{Chain, Decoration, Defs, Id, InstructionExt, Op, Pointer, StorageClass, Type};
+use crate::profile::Rules;
+use rustc_hash::FxHashMap;
+
+/// Why a pointer cannot stay one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// It has origins of different classes or types.
+    Mixed,
+    Class(StorageClass),
+    InComposite,
+    Handle,
+    Matrix,
+    ResourceArray,
+    ArrayLength,
+    SeveralBuffers,
+    NoStride,
+}
+
+impl std::fmt::Display for Fault {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Class(class) => {
+                return write!(f, "the target cannot select, return, store, offset or pass such a {class:?} pointer");
+            }
+            Self::Mixed => "its storage class or type is known only at run time",
+            Self::InComposite => "the target allows no pointer in a composite or in shared memory",
+            Self::Handle => "the target cannot select or store an image or sampler",
+            Self::Matrix => "a variable pointer cannot point to or into a matrix",
+            Self::ResourceArray => "a variable pointer cannot point to an array of buffers",
+            Self::ArrayLength => "`OpArrayLength` cannot take a variable pointer",
+            Self::SeveralBuffers => "a choice between buffers needs the VariablePointers capability",
+            Self::NoStride => "it is offset, and its true type has no stride",
+        })
+    }
+}
+
+/// The integers that stand for a lowered pointer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Shape {
+    pub tagged: bool,
+    pub indices: u32,
+}
+
+impl Shape {
+    pub fn len(self) -> u32 {
+        u32::from(self.tagged) + self.indices
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Group {
+    /// One of its origins: a place, if it has any.
+    pub origin: Option<Origin>,
+    pub shape: Shape,
+    /// A declared type that is right for it.
+    pub declared: Option<Id>,
+}
+
+pub struct Webs {
+    webs: Vec<u32>,
+    group_numbers: Vec<u32>,
+    groups: Vec<Group>,
+    /// By web, the first pointer found at fault.
+    faults: Vec<Option<(Node, Fault)>>,
+}
+
+impl Webs {
+    pub fn new(origins: &Origins, rules: &Rules) -> Self {
+        let (flow, graph) = (&origins.flow, &origins.flow.graph);
+        let count = graph.nodes().len();
+        let members: Vec<Node> = graph.nodes().filter(|&node| joins(origins, node)).collect();
+        let (mut webs, mut groups) = (Partition::new(count), Partition::new(count));
+        let mut unite = |a: Node, b: Node, same: bool| {
+            webs.join(a.number(), b.number());
+            if same {
+                groups.join(a.number(), b.number());
+            }
+        };
+        for &node in &members {
+            for &edge in graph.edges(node) {
+                match edge {
+                    Edge::Copy(to) | Edge::Same(to) if joins(origins, to) => unite(node, to, true),
+                    Edge::Derived(to) if joins(origins, to) => unite(node, to, false),
+                    _ => {}
+                }
+            }
+            // What one pointer may point to must hold its own pointers in one way.
+            let contents = |&origin: &Origin| {
+                Some((origins.places.cells(origin)?, flow.slots.width(origins.places.get(origin)?.pointer.pointee)))
+            };
+            let mut held = graph.origins(node).iter().filter_map(contents);
+            if let Some((first, width)) = held.next() {
+                held.for_each(|(other, its_width)| {
+                    (0..width.min(its_width)).for_each(|slot| unite(first.slot(slot), other.slot(slot), true))
+                });
+            }
+        }
+        let mut this = Self {
+            webs: (0..count).map(|node| webs.find(node) as u32).collect(),
+            group_numbers: (0..count).map(|node| groups.find(node) as u32).collect(),
+            groups: vec![Group::default(); count],
+            faults: vec![None; count],
+        };
+        members.iter().for_each(|&node| this.summarize(origins, node));
+        if rules.is_strict() {
+            this.restrict(origins, rules, &members);
+        }
+        this
+    }
+
+    fn summarize(&mut self, origins: &Origins, node: Node) {
+        let pointer_at = |origin| origins.places.get(origin).map(|place| place.pointer);
+        let declared = origins.flow.graph.info(node).ty;
+        let mut group = self.group(node);
+        for &origin in origins.flow.graph.origins(node) {
+            group.shape.tagged |= group.origin.is_some_and(|known| known != origin);
+            group.shape.indices = group.shape.indices.max(origins.places.get(origin).map_or(0, |place| place.indices));
+            match (group.origin.and_then(pointer_at), pointer_at(origin)) {
+                (None, _) => group.origin = Some(origin),
+                (Some(known), Some(pointer)) if known != pointer => self.blame(node, Fault::Mixed),
+                _ => {}
+            }
+            if pointer_at(origin) == origins.flow.index.pointer(declared) {
+                group.declared.get_or_insert(declared);
+            }
+        }
+        self.groups[self.group_numbers[node.number()] as usize] = group;
+    }
+
+    /// Applies the rules for variable pointers.
+    fn restrict(&mut self, origins: &Origins, rules: &Rules, members: &[Node]) {
+        let (flow, index) = (&origins.flow, origins.flow.index);
+        let matrices = TypeSet::containing(index, |ty| ty.op() == Op::TypeMatrix);
+        let (mut varies, mut offset) = (vec![false; self.webs.len()], vec![false; self.webs.len()]);
+        for &node in members {
+            let def = index.def(flow.graph.info(node).value);
+            varies[self.web(node)] |= def.is_some_and(|def| {
+                matches!(def.op(), Op::Select | Op::Phi | Op::Load | Op::FunctionCall | Op::Function)
+            });
+            offset[self.web(node)] |= def.and_then(Chain::of).is_some_and(|chain| chain.element.is_some());
+        }
+        let mut buffers = FxHashMap::default();
+        for &node in members {
+            let (info, web) = (flow.graph.info(node), self.web(node));
+            let places = || flow.graph.origins(node).iter().filter_map(|&origin| origins.places.get(origin));
+            let Some(declared) = index.pointer(info.ty) else {
+                self.blame(node, Fault::Handle);
+                continue;
+            };
+            let actual = self
+                .group(node)
+                .origin
+                .and_then(|origin| origins.places.get(origin))
+                .map_or(declared, |place| place.pointer);
+            let is_variable = varies[web] || offset[web];
+            let is_choice = matches!(index.op_of(info.value), Op::Select | Op::Phi);
+            let fault = match actual {
+                Pointer { class, .. } if !rules.may_vary(class) => Fault::Class(class),
+                _ if info.role == Role::Part => Fault::InComposite,
+                _ if offset[web]
+                    && (actual != declared || self.group(node).declared.is_some_and(|ty| ty != info.ty)) =>
+                {
+                    Fault::NoStride
+                }
+                Pointer { pointee, .. }
+                    if is_variable && (matrices.contains(pointee) || places().any(|place| place.in_matrix)) =>
+                {
+                    Fault::Matrix
+                }
+                Pointer { pointee, .. }
+                    if is_variable
+                        && matches!(index.kind(pointee), Type::Array { .. })
+                        && index.has(index.innermost(pointee), Decoration::Block) =>
+                {
+                    Fault::ResourceArray
+                }
+                _ if is_choice
+                    && !rules.spans_buffers
+                    && places().any(|place| *buffers.entry(node).or_insert(place.root) != place.root) =>
+                {
+                    Fault::SeveralBuffers
+                }
+                _ => continue,
+            };
+            self.blame(node, fault);
+        }
+        for site in flow.sites() {
+            let operand = |position| flow.node(site.instance, site.inst.id_at(position));
+            match (site.inst.op(), operand(0)) {
+                (Op::ArrayLength, Some(node)) if varies[self.web(node)] || offset[self.web(node)] => {
+                    self.blame(node, Fault::ArrayLength)
+                }
+                _ => {}
+            }
+        }
+        self.lower_compared_together(origins, rules);
+    }
+
+    /// Two pointers can be compared only in one form.
+    fn lower_compared_together(&mut self, origins: &Origins, rules: &Rules) {
+        let flow = &origins.flow;
+        let mut partners = FxHashMap::<usize, Vec<Node>>::default();
+        for site in flow.sites().filter(|site| matches!(site.inst.op(), Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff)) {
+            let [Some(a), Some(b)] = [0, 1].map(|position| flow.node(site.instance, site.inst.id_at(position))) else {
+                continue;
+            };
+            let mut pointers = [a, b]
+                .into_iter()
+                .flat_map(|node| flow.graph.origins(node))
+                .filter_map(|&origin| origins.places.get(origin))
+                .map(|place| place.pointer);
+            let comparable = pointers
+                .next()
+                .is_none_or(|first| rules.may_vary(first.class) && pointers.all(|pointer| pointer == first));
+            for (node, other) in [(a, b), (b, a)].into_iter().filter(|&(node, _)| joins(origins, node)) {
+                partners.entry(self.web(other)).or_default().push(node);
+                if !comparable {
+                    self.blame(node, Fault::Mixed);
+                }
+            }
+        }
+        let mut pending: Vec<usize> = (0..self.faults.len()).filter(|&web| self.faults[web].is_some()).collect();
+        while let Some(web) = pending.pop() {
+            for node in partners.remove(&web).unwrap_or_default() {
+                let partner = self.web(node);
+                self.faults[partner] = self.faults[partner].or(self.faults[web]);
+                pending.push(partner);
+            }
+        }
+    }
+
+    fn web(&self, node: Node) -> usize {
+        self.webs[node.number()] as usize
+    }
+
+    fn blame(&mut self, node: Node, fault: Fault) {
+        let web = self.web(node);
+        self.faults[web].get_or_insert((node, fault));
+    }
+
+    /// Why this pointer must be lowered, and which pointer in its web is to blame.
+    pub fn fault(&self, node: Node) -> Option<(Node, Fault)> {
+        self.faults[self.web(node)]
+    }
+
+    pub fn faults(&self) -> impl Iterator<Item = (Node, Fault)> {
+        self.faults.iter().copied().flatten()
+    }
+
+    pub fn group(&self, node: Node) -> Group {
+        self.groups[self.group_number(node)]
+    }
+
+    pub fn group_number(&self, node: Node) -> usize {
+        self.group_numbers[node.number()] as usize
+    }
+}
+
+fn joins(origins: &Origins, node: Node) -> bool {
+    origins.flow.is_live(node) && !matches!(origins.flow.graph.info(node).role, Role::Direct | Role::Constant)
+}

@@ -1,0 +1,13 @@
+//! Read-only facts about a module.
+
+mod call_graph;
+pub mod constant_memory;
+pub mod flow;
+pub mod legality;
+pub mod logical;
+mod partition;
+mod type_facts;
+
+pub use call_graph::CallGraph;
+pub use partition::Partition;
+pub use type_facts::TypeSet;

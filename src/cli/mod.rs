@@ -1,0 +1,74 @@
+//! Flags, files, printing and exit codes.
+
+mod args;
+mod batch;
+mod files;
+mod jobs;
+mod messages;
+
+use args::{Arguments, Command, Transform};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
+use jobs::{Destination, Job};
+use messages::Failure;
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+pub fn run() -> ExitCode {
+    let arguments = Arguments::parse();
+    let succeeded = match arguments.command {
+        None => transform(&arguments.transform),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "spirv-stow", &mut script);
+            files::write_stdout(&script).is_ok()
+        }
+    };
+    if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Exits with status 2.
+fn wrong_usage(message: impl std::fmt::Display) -> ! {
+    Arguments::command().error(ErrorKind::ArgumentConflict, spirv_stow::printable(&message.to_string())).exit()
+}
+
+fn transform(arguments: &Transform) -> bool {
+    let output = arguments.output.as_deref().unwrap_or_else(|| wrong_usage("-o OUTPUT is required"));
+    let jobs = jobs::plan(&arguments.common.inputs, output).unwrap_or_else(|error| wrong_usage(error));
+    let to_terminal =
+        jobs.iter().any(|job| matches!(job.destination, Ok(Destination::Stdout))) && std::io::stdout().is_terminal();
+    if to_terminal && !arguments.text {
+        wrong_usage("a binary module is not written to a terminal: redirect it, or add --text for assembly");
+    }
+    let options = arguments.options();
+    let work = |job: &Job| {
+        let destination = job.destination.as_ref().map_err(|why| Failure::File(why.clone()))?;
+        let mut output = spirv_stow::transform(&files::read(&job.source)?, &options)?;
+        let bytes = match destination.extension().as_deref() {
+            Some("spvasm") => output.to_assembly()?.into_bytes(),
+            _ if arguments.text => output.to_assembly()?.into_bytes(),
+            _ => output.to_bytes(),
+        };
+        match destination {
+            Destination::Stdout => files::write_stdout(&bytes)?,
+            Destination::File(path) => files::write(path, &bytes)?,
+        }
+        output.words = Vec::new();
+        Ok(output)
+    };
+    let results = batch::run(&jobs, arguments.common.jobs, work);
+    let mut printer = arguments.common.printer();
+    for (job, result) in jobs.iter().zip(&results) {
+        match result {
+            Ok(output) => printer.events(&job.source, output),
+            Err(failure) => printer.failure(&job.source, failure),
+        }
+    }
+    if arguments.timings {
+        printer.timings(results.iter().flatten());
+    }
+    if jobs.len() > 1 {
+        printer.summary(&results);
+    }
+    results.iter().all(Result::is_ok)
+}

@@ -1,0 +1,299 @@
+//! Writes a function's blocks anew, with room to branch in the middle of one.
+//!
+//! A block that is split keeps its label on its first piece. Loop headers, phis, debug scopes and
+//! sampled images are put right as the pieces are made.
+
+use super::Editor;
+use crate::ir::{
+    Block, BlockExt, Capability, DebugOp, Decoration, Defs, Id, Instruction, InstructionExt, Op, Operand, Type,
+    id_operands, instruction,
+};
+use rustc_hash::FxHashMap;
+
+pub struct Body<'e, 'i, 'm> {
+    pub editor: &'e mut Editor<'i, 'm>,
+    blocks: Vec<Block>,
+    /// The open piece.
+    label: Id,
+    instructions: Vec<Instruction>,
+    /// The label of the block being written, and the position of its first piece.
+    original: (Id, usize),
+    last_pieces: FxHashMap<Id, Id>,
+    /// The scope and the line in effect. Both end with their block.
+    debug_state: [Option<Instruction>; 2],
+    /// This block's images and samplers, each with the piece that it was made in.
+    handles: FxHashMap<Id, (Id, Instruction)>,
+    structured: bool,
+}
+
+/// A branch with one arm per case, which all meet again.
+pub struct Fork {
+    arms: Vec<Id>,
+    merge: Id,
+    /// What each finished arm gave, and the piece that it ended in.
+    results: Vec<(Vec<Id>, Id)>,
+}
+
+fn label(id: Id) -> Option<Instruction> {
+    Some(instruction(Op::Label, None, Some(id), Vec::new()))
+}
+
+fn branch(target: Id) -> Instruction {
+    instruction(Op::Branch, None, None, id_operands([target]))
+}
+
+fn selection_merge(merge: Id) -> Instruction {
+    instruction(
+        Op::SelectionMerge,
+        None,
+        None,
+        vec![Operand::IdRef(merge), Operand::SelectionControl(spirv::SelectionControl::NONE)],
+    )
+}
+
+impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
+    pub fn new(editor: &'e mut Editor<'i, 'm>) -> Self {
+        let structured = !editor.index.module.declares(Capability::Kernel);
+        Self {
+            editor,
+            blocks: Vec::new(),
+            label: 0,
+            instructions: Vec::new(),
+            original: (0, 0),
+            last_pieces: FxHashMap::default(),
+            debug_state: [None, None],
+            handles: FxHashMap::default(),
+            structured,
+        }
+    }
+
+    pub fn begin(&mut self, label: Id) {
+        (self.label, self.original, self.debug_state) = (label, (label, self.blocks.len()), [None, None]);
+        self.handles.clear();
+    }
+
+    /// Whether nothing has been written, so that every value so far is a constant.
+    pub fn is_empty(&self) -> bool {
+        self.blocks.is_empty() && self.instructions.is_empty()
+    }
+
+    pub fn push(&mut self, mut inst: Instruction) {
+        self.editor.spend(1);
+        match (inst.op(), self.editor.debug_op(&inst)) {
+            (_, Some(DebugOp::Scope)) => self.debug_state[0] = Some(inst.clone()),
+            (_, Some(DebugOp::NoScope)) => self.debug_state[0] = None,
+            (Op::Line, _) | (_, Some(DebugOp::Line)) => self.debug_state[1] = Some(inst.clone()),
+            (Op::NoLine, _) | (_, Some(DebugOp::NoLine)) => self.debug_state[1] = None,
+            (_, Some(DebugOp::FunctionDefinition)) if let Some(entry) = self.blocks.first_mut() => {
+                entry.instructions.insert(entry.start(), inst);
+                return;
+            }
+            _ => {}
+        }
+        if !self.handles.is_empty() {
+            self.remake_handles(&mut inst);
+        }
+        if matches!(inst.op(), Op::Load | Op::SampledImage | Op::Image | Op::CopyObject)
+            && self.editor.kind(inst.ty()) == Type::Handle
+        {
+            self.handles.insert(inst.id(), (self.label, inst.clone()));
+        }
+        self.instructions.push(inst);
+    }
+
+    /// An image or sampler must be used in the block that makes it.
+    fn remake_handles(&mut self, inst: &mut Instruction) {
+        let mut stale: Vec<Id> = inst.ids_from(0).collect();
+        let mut recipes = Vec::new();
+        while let Some(id) = stale.pop() {
+            if let Some((_, recipe)) =
+                self.handles.get(&id).filter(|(piece, _)| *piece != self.label && recipes.len() < 16)
+            {
+                stale.extend(recipe.ids_from(0));
+                recipes.push(recipe.clone());
+            }
+        }
+        let mut remade = FxHashMap::default();
+        for mut recipe in recipes.into_iter().rev() {
+            recipe.uses_mut().for_each(|id| *id = remade.get(id).copied().unwrap_or(*id));
+            let id = self.editor.fresh_like(recipe.id());
+            remade.insert(recipe.id(), id);
+            self.instructions.push(Instruction { result_id: Some(id), ..recipe });
+        }
+        inst.uses_mut().for_each(|id| *id = remade.get(id).copied().unwrap_or(*id));
+    }
+
+    /// Emits an instruction with a fresh result.
+    pub fn emit(&mut self, op: Op, ty: Id, operands: Vec<Operand>) -> Id {
+        let id = self.editor.fresh();
+        self.push(instruction(op, Some(ty), Some(id), operands));
+        id
+    }
+
+    pub fn apply(&mut self, op: Op, ty: Id, operands: impl IntoIterator<Item = Id>) -> Id {
+        self.emit(op, ty, id_operands(operands))
+    }
+
+    pub fn store(&mut self, address: Id, value: Id) {
+        self.push(instruction(Op::Store, None, None, id_operands([address, value])));
+    }
+
+    /// Gives `value` the id `id` too: by renaming it if it was only just made, else by a copy.
+    pub fn define_as(&mut self, id: Id, ty: Id, value: Id) {
+        match self.instructions.last_mut() {
+            Some(last) if last.id() == value && self.editor.is_fresh(value) && !self.handles.contains_key(&value) => {
+                last.result_id = Some(id)
+            }
+            _ => self.push(instruction(Op::CopyObject, Some(ty), Some(id), id_operands([value]))),
+        }
+    }
+
+    pub fn mark_non_uniform(&mut self, id: Id) {
+        if !self.editor.op_of(id).is_constant() {
+            self.editor.flag(id, Decoration::NonUniform);
+        }
+    }
+
+    fn close_piece(&mut self) {
+        self.blocks.push(Block { label: label(self.label), instructions: std::mem::take(&mut self.instructions) });
+    }
+
+    fn restore_debug_state(&mut self) {
+        for mut inst in self.debug_state.clone().into_iter().flatten() {
+            inst.result_id = inst.result_id.map(|_| self.editor.fresh());
+            self.instructions.push(inst);
+        }
+    }
+
+    /// Branches on a 32-bit `selector`. The last case also takes every other value: `OpUnreachable`
+    /// is not allowed as a default within a continue construct.
+    pub fn fork(&mut self, selector: Id, cases: &[u32]) -> Fork {
+        let fork = Fork {
+            arms: cases.iter().map(|_| self.editor.fresh()).collect(),
+            merge: self.editor.fresh(),
+            results: Vec::new(),
+        };
+        let terminator = match (cases, fork.arms.as_slice()) {
+            (&[case, _], &[first, second]) => {
+                let (bool, case) = (self.editor.bool(), self.editor.uint(case));
+                let condition = self.apply(Op::IEqual, bool, [selector, case]);
+                instruction(Op::BranchConditional, None, None, id_operands([condition, first, second]))
+            }
+            (_, arms) => {
+                let (default, others) = arms.split_last().map_or((fork.merge, arms), |(last, others)| (*last, others));
+                let targets = cases
+                    .iter()
+                    .zip(others)
+                    .flat_map(|(&case, &arm)| [Operand::LiteralBit32(case), Operand::IdRef(arm)]);
+                instruction(
+                    Op::Switch,
+                    None,
+                    None,
+                    id_operands([selector, default]).into_iter().chain(targets).collect(),
+                )
+            }
+        };
+        self.instructions.extend(self.structured.then(|| selection_merge(fork.merge)));
+        self.instructions.push(terminator);
+        self.close_piece();
+        fork
+    }
+
+    /// Starts the fork's next arm.
+    pub fn enter(&mut self, fork: &Fork) {
+        self.editor.spend(2);
+        self.label = fork.arms[fork.results.len()];
+        self.restore_debug_state();
+    }
+
+    pub fn leave(&mut self, fork: &mut Fork, results: Vec<Id>) {
+        fork.results.push((results, self.label));
+        self.instructions.push(branch(fork.merge));
+        self.close_piece();
+    }
+
+    /// Continues after the fork, with a phi for each of the arms' results.
+    pub fn join(&mut self, fork: Fork, types: &[Id]) -> Vec<Id> {
+        self.label = fork.merge;
+        let incoming = |at: usize| fork.results.iter().flat_map(move |(results, piece)| [results[at], *piece]);
+        let phis = types.iter().enumerate().map(|(at, &ty)| self.apply(Op::Phi, ty, incoming(at))).collect();
+        self.restore_debug_state();
+        phis
+    }
+
+    /// Ends the open piece with a branch to `target`, and leaves room for foreign blocks.
+    pub fn jump(&mut self, target: Id) {
+        self.instructions.push(branch(target));
+        self.close_piece();
+    }
+
+    pub fn insert_blocks(&mut self, blocks: Vec<Block>) {
+        self.editor.spend(blocks.iter().map(|block| 1 + block.instructions.len()).sum());
+        self.blocks.extend(blocks);
+    }
+
+    /// Goes on after [`Self::jump`], in a piece with this label.
+    pub fn resume(&mut self, label: Id) {
+        self.label = label;
+        self.restore_debug_state();
+    }
+
+    /// Ends the block, whose terminator has been pushed.
+    pub fn end(&mut self) {
+        let (header, first_piece) = self.original;
+        if self.blocks.len() > first_piece {
+            if let Some(at) = self.instructions.iter().rposition(|inst| inst.op() == Op::LoopMerge) {
+                let merge = self.instructions.remove(at);
+                self.restore_loop_header(merge);
+            }
+            self.last_pieces.insert(header, self.label);
+        }
+        self.close_piece();
+    }
+
+    /// `OpLoopMerge` belongs in the piece that the back edge goes to.
+    fn restore_loop_header(&mut self, mut merge: Instruction) {
+        let (header, first_piece) = self.original;
+        let Some(terminator) = self.instructions.pop() else { return };
+        let exits = [merge.id_at(0), merge.id_at(1)];
+        if exits[1] == header && terminator.successors().any(|target| target == header) {
+            let latch = self.editor.fresh();
+            merge.operands[1] = Operand::IdRef(latch);
+            self.jump(latch);
+            self.label = latch;
+        } else if terminator.op() == Op::BranchConditional
+            && !terminator.successors().any(|target| exits.contains(&target))
+        {
+            // No longer a loop header, it needs a merge block of its own. The arms never meet in it.
+            let (unreachable, rest) = (self.editor.fresh(), self.editor.fresh());
+            self.jump(rest);
+            self.blocks.push(Block {
+                label: label(unreachable),
+                instructions: vec![instruction(Op::Unreachable, None, None, Vec::new())],
+            });
+            self.label = rest;
+            self.instructions.push(selection_merge(unreachable));
+        }
+        self.instructions.push(terminator);
+        let rest = self.editor.fresh();
+        let first = &mut self.blocks[first_piece];
+        let instructions = first.instructions.split_off(first.start());
+        first.instructions.extend([merge, branch(rest)]);
+        self.blocks.insert(first_piece + 1, Block { label: label(rest), instructions });
+    }
+
+    /// The blocks. `incoming` supplies the pairs of the phis that were pushed without any.
+    pub fn finish(mut self, mut incoming: FxHashMap<Id, Vec<Id>>) -> Vec<Block> {
+        if self.last_pieces.is_empty() && incoming.is_empty() {
+            return self.blocks;
+        }
+        for phi in self.blocks.iter_mut().flat_map(|block| &mut block.instructions).filter(|inst| inst.op() == Op::Phi)
+        {
+            phi.operands.extend(id_operands(incoming.remove(&phi.id()).unwrap_or_default()));
+            for predecessor in phi.operands.iter_mut().skip(1).step_by(2).filter_map(Operand::id_ref_any_mut) {
+                *predecessor = self.last_pieces.get(predecessor).copied().unwrap_or(*predecessor);
+            }
+        }
+        self.blocks
+    }
+}

@@ -1,0 +1,148 @@
+//! Values between types that differ only in layout, and the layout-free twins of types.
+
+use super::{Body, Editor};
+use crate::diag::{Diagnostic, Result};
+use crate::ir::{Defs, Id, InstructionExt, Op, Operand, Type, Version, id_operands};
+use rustc_hash::FxHashMap;
+
+impl Editor<'_, '_> {
+    /// The same type without explicit layout.
+    pub fn twin(&mut self, ty: Id) -> Id {
+        if let Some(&twin) = self.twins.get(&ty) {
+            return twin;
+        }
+        let parts = self.parts(ty);
+        let plain: Vec<Id> = parts.iter().map(|&part| self.twin(part)).collect();
+        let is_plain = plain == parts
+            && (parts.is_empty() || !self.index.decorations(ty).iter().any(|applied| applied.is_layout()));
+        let twin = if is_plain { ty } else { self.variant(ty, &plain, |applied| !applied.is_layout()) };
+        self.twins.insert(ty, twin);
+        twin
+    }
+
+    /// The member types of a struct, or the element type of an array.
+    pub fn parts(&self, ty: Id) -> Vec<Id> {
+        match (self.kind(ty), self.def(ty)) {
+            (Type::Struct { .. }, Some(def)) => def.ids_from(0).collect(),
+            (Type::Array { element, .. }, _) => vec![element],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether `OpCopyLogical` takes the one type to the other.
+    fn match_logically(&self, a: Id, b: Id, known: &mut FxHashMap<(Id, Id), bool>) -> bool {
+        if let Some(&answer) = known.get(&(a, b)) {
+            return answer;
+        }
+        let same_size = match (self.kind(a), self.kind(b)) {
+            (Type::Array { length: Some(a), .. }, Type::Array { length: Some(b), .. }) => a == b,
+            (Type::Struct { members: a }, Type::Struct { members: b }) => a == b,
+            _ => false,
+        };
+        let answer = a == b
+            || same_size
+                && self.parts(a).into_iter().zip(self.parts(b)).all(|(a, b)| self.match_logically(a, b, known));
+        known.insert((a, b), answer);
+        answer
+    }
+}
+
+impl Body<'_, '_, '_> {
+    /// A composite of `parts`; a constant if they all are.
+    pub fn composite(&mut self, ty: Id, parts: Vec<Id>) -> Id {
+        let is_fixed = |op: Op| {
+            matches!(op, Op::Constant | Op::ConstantTrue | Op::ConstantFalse | Op::ConstantComposite | Op::ConstantNull)
+        };
+        if parts.iter().all(|&part| is_fixed(self.editor.op_of(part))) {
+            self.editor.intern(Op::ConstantComposite, Some(ty), id_operands(parts))
+        } else if parts.iter().all(|&part| self.editor.op_of(part).is_constant() || self.is_global_undef(part)) {
+            let is_specialized =
+                parts.iter().any(|&part| !is_fixed(self.editor.op_of(part)) && !self.is_global_undef(part));
+            self.editor.add(
+                if is_specialized { Op::SpecConstantComposite } else { Op::ConstantComposite },
+                Some(ty),
+                id_operands(parts),
+            )
+        } else {
+            self.apply(Op::CompositeConstruct, ty, parts)
+        }
+    }
+
+    fn is_global_undef(&self, id: Id) -> bool {
+        self.editor.op_of(id) == Op::Undef && self.is_empty()
+    }
+
+    /// A part of a composite, of type `ty`; a constant if the composite is.
+    pub fn extract(&mut self, ty: Id, composite: Id, part: u32) -> Id {
+        match self.editor.def(composite) {
+            Some(def)
+                if matches!(def.op(), Op::ConstantComposite | Op::SpecConstantComposite)
+                    && def.id_at(part as usize) != 0 =>
+            {
+                def.id_at(part as usize)
+            }
+            Some(def) if def.op() == Op::ConstantNull => self.editor.null(ty),
+            _ => self.emit(Op::CompositeExtract, ty, vec![Operand::IdRef(composite), Operand::LiteralBit32(part)]),
+        }
+    }
+
+    /// `value`, of type `from`, as a `to`. Besides layout, the two may differ as DXC's buffers do
+    /// from its locals: an integer stands for a bool.
+    pub fn convert(&mut self, value: Id, from: Id, to: Id) -> Result<Id> {
+        if from == to {
+            return Ok(value);
+        }
+        self.editor.check_growth()?;
+        let (from_kind, to_kind) = (self.editor.kind(from), self.editor.kind(to));
+        let scalar = |ty| {
+            if matches!(self.editor.kind(ty), Type::Vector { .. }) {
+                self.editor.part(ty, 0).map_or(Type::Other, |ty| self.editor.kind(ty))
+            } else {
+                self.editor.kind(ty)
+            }
+        };
+        let count = self.editor.part_count(from).filter(|&count| Some(count) == self.editor.part_count(to));
+        let op = self.editor.op_of(value);
+        match (from_kind, to_kind, count) {
+            (Type::Int { bits: 32, .. }, Type::Bool, _) => {
+                let zero = self.editor.constant(from, 0);
+                return Ok(self.apply(Op::INotEqual, to, [value, zero]));
+            }
+            (Type::Bool, Type::Int { bits: 32, .. }, _) => {
+                let [one, zero] = [1, 0].map(|number| self.editor.constant(to, number));
+                return Ok(self.apply(Op::Select, to, [value, one, zero]));
+            }
+            (Type::Vector { .. }, Type::Vector { .. }, Some(_))
+                if scalar(from) == Type::Bool || scalar(to) == Type::Bool => {}
+            (Type::Struct { .. }, Type::Struct { .. }, _) | (Type::Array { .. }, Type::Array { .. }, _)
+                if self.editor.match_logically(from, to, &mut FxHashMap::default()) =>
+            {
+                if op == Op::ConstantNull {
+                    return Ok(self.editor.null(to));
+                }
+                if self.editor.index.module.version() >= Version(4) && !op.is_constant() {
+                    return Ok(self.apply(Op::CopyLogical, to, [value]));
+                }
+            }
+            (Type::Struct { .. }, Type::Struct { .. }, _) | (Type::Array { .. }, Type::Array { .. }, _) => {}
+            _ => return Err(self.inconvertible(from, to)),
+        }
+        let mut parts = Vec::new();
+        for part in 0..count.ok_or_else(|| self.inconvertible(from, to))? {
+            self.editor.spend(1);
+            self.editor.check_growth()?;
+            let [from, to] = [from, to].map(|ty| self.editor.part(ty, part).unwrap_or(0));
+            let found = self.extract(from, value, part);
+            parts.push(self.convert(found, from, to)?);
+        }
+        Ok(self.composite(to, parts))
+    }
+
+    fn inconvertible(&self, from: Id, to: Id) -> Diagnostic {
+        let [from, to] = [from, to].map(|ty| self.editor.index.type_name(ty));
+        Diagnostic::bad_input(
+            "type-mismatch",
+            format!("{from} is used as {to}, and the two differ in more than layout"),
+        )
+    }
+}

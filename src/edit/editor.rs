@@ -1,0 +1,319 @@
+//! Fresh ids, interned types and constants, names and decorations.
+
+use crate::diag::{Diagnostic, Result};
+use crate::ir::{
+    Applied, Decoration, Defs, Id, IdMap, Index, Instruction, InstructionExt, Module, Op, Operand, Pointer,
+    StorageClass, Type, id_operands, instruction,
+};
+use crate::limits;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+type Key = (Op, Option<Id>, Vec<Operand>);
+
+pub struct Editor<'i, 'm> {
+    pub index: &'i Index<'m>,
+    pub(super) edits: Edits,
+    positions: FxHashMap<Id, usize>,
+    /// The undecorated types and constants. rspirv's builder would also hand out decorated ones.
+    interned: Option<FxHashMap<Key, Id>>,
+    /// New ids that stand for an old one, and so share its decorations.
+    ancestors: FxHashMap<Id, Id>,
+    pub(super) twins: FxHashMap<Id, Id>,
+    /// Instructions that may still be emitted.
+    allowance: isize,
+}
+
+#[derive(Default)]
+pub struct Edits {
+    bound: Id,
+    /// One with an old id replaces that id's definition.
+    globals: Vec<Instruction>,
+    pub(super) annotations: Vec<Instruction>,
+    pub(super) names: Vec<Instruction>,
+}
+
+impl Defs for Editor<'_, '_> {
+    fn def(&self, id: Id) -> Option<&Instruction> {
+        self.positions.get(&id).map(|&at| &self.edits.globals[at]).or_else(|| self.index.def(id))
+    }
+}
+
+fn is_internable(op: Op) -> bool {
+    op.is_type() && !matches!(op, Op::TypeStruct | Op::TypeForwardPointer)
+        || matches!(
+            op,
+            Op::Constant | Op::ConstantTrue | Op::ConstantFalse | Op::ConstantComposite | Op::ConstantNull | Op::Undef
+        )
+}
+
+impl<'i, 'm> Editor<'i, 'm> {
+    pub fn new(index: &'i Index<'m>) -> Self {
+        let size = index.module.instruction_count();
+        Self {
+            index,
+            edits: Edits { bound: index.module.header.bound, ..Edits::default() },
+            positions: FxHashMap::default(),
+            interned: None,
+            ancestors: FxHashMap::default(),
+            twins: FxHashMap::default(),
+            allowance: (size + limits::growth(size)) as isize,
+        }
+    }
+
+    pub fn fresh(&mut self) -> Id {
+        self.edits.bound += 1;
+        self.edits.bound - 1
+    }
+
+    pub fn is_fresh(&self, id: Id) -> bool {
+        id >= self.index.module.header.bound
+    }
+
+    /// A fresh id with the decorations of `original`.
+    pub fn fresh_like(&mut self, original: Id) -> Id {
+        let id = self.fresh();
+        let ancestor = self.ancestors.get(&original).copied().unwrap_or(original);
+        if !self.index.decorations(ancestor).is_empty() {
+            self.ancestors.insert(id, ancestor);
+            self.copy_decorations(ancestor, id, |_| true);
+        }
+        id
+    }
+
+    pub(super) fn spend(&mut self, instructions: usize) {
+        self.allowance -= instructions as isize;
+    }
+
+    /// Refuses once the output has grown past its limit. For loops that the input's size does not bound.
+    pub fn check_growth(&self) -> Result<()> {
+        if self.allowance < 0 {
+            return Err(Diagnostic::limit(format!(
+                "the result would grow by more than {} instructions",
+                limits::growth(self.index.module.instruction_count())
+            )));
+        }
+        Ok(())
+    }
+
+    /// Adds a module-scope instruction, or replaces the one with its id.
+    pub fn define(&mut self, inst: Instruction) -> Id {
+        let id = inst.id();
+        self.spend(1);
+        self.positions.insert(id, self.edits.globals.len());
+        self.edits.globals.push(inst);
+        id
+    }
+
+    pub fn add(&mut self, op: Op, ty: Option<Id>, operands: Vec<Operand>) -> Id {
+        let id = self.fresh();
+        self.define(instruction(op, ty, Some(id), operands))
+    }
+
+    pub fn intern(&mut self, op: Op, ty: Option<Id>, operands: Vec<Operand>) -> Id {
+        let index = self.index;
+        let interned = self.interned.get_or_insert_with(|| {
+            // These cannot be declared twice, decorated or not.
+            let is_unique =
+                |op: Op| op.is_type() && !matches!(op, Op::TypePointer | Op::TypeArray | Op::TypeRuntimeArray);
+            let globals = index.module.types_global_values.iter().rev();
+            let plain = globals.filter(|inst| {
+                is_internable(inst.op()) && (is_unique(inst.op()) || index.decorations(inst.id()).is_empty())
+            });
+            plain.map(|inst| ((inst.op(), inst.result_type, inst.operands.clone()), inst.id())).collect()
+        });
+        let key = (op, ty, operands);
+        if let Some(&known) = interned.get(&key) {
+            return known;
+        }
+        let id = self.add(op, ty, key.2.clone());
+        self.interned.get_or_insert_default().insert(key, id);
+        id
+    }
+
+    pub fn void(&mut self) -> Id {
+        self.intern(Op::TypeVoid, None, Vec::new())
+    }
+
+    pub fn bool(&mut self) -> Id {
+        self.intern(Op::TypeBool, None, Vec::new())
+    }
+
+    pub fn int_type(&mut self, bits: u32, signed: bool) -> Id {
+        self.intern(Op::TypeInt, None, vec![Operand::LiteralBit32(bits), Operand::LiteralBit32(signed.into())])
+    }
+
+    pub fn uint_type(&mut self) -> Id {
+        self.int_type(32, false)
+    }
+
+    pub fn vector_type(&mut self, element: Id, count: u32) -> Id {
+        self.intern(Op::TypeVector, None, vec![Operand::IdRef(element), Operand::LiteralBit32(count)])
+    }
+
+    pub fn array_type(&mut self, element: Id, length: u32) -> Id {
+        let length = self.uint(length);
+        self.intern(Op::TypeArray, None, id_operands([element, length]))
+    }
+
+    pub fn pointer_type(&mut self, class: StorageClass, pointee: Id) -> Id {
+        self.intern(Op::TypePointer, None, vec![Operand::StorageClass(class), Operand::IdRef(pointee)])
+    }
+
+    /// `declared` if it is such a pointer type, so that its decorations stay.
+    pub fn pointer_type_like(&mut self, declared: Id, pointer: Pointer) -> Id {
+        if self.pointer(declared) == Some(pointer) {
+            declared
+        } else {
+            self.pointer_type(pointer.class, pointer.pointee)
+        }
+    }
+
+    pub fn function_type(&mut self, result: Id, parameters: impl IntoIterator<Item = Id>) -> Id {
+        self.intern(Op::TypeFunction, None, id_operands([result].into_iter().chain(parameters)))
+    }
+
+    /// A constant of a 32- or 64-bit number type.
+    pub fn constant(&mut self, ty: Id, bits: u64) -> Id {
+        let is_wide = matches!(self.kind(ty), Type::Int { bits: 64, .. } | Type::Float { bits: 64 });
+        self.intern(
+            Op::Constant,
+            Some(ty),
+            vec![if is_wide { Operand::LiteralBit64(bits) } else { Operand::LiteralBit32(bits as u32) }],
+        )
+    }
+
+    pub fn uint(&mut self, value: u32) -> Id {
+        let ty = self.uint_type();
+        self.constant(ty, value.into())
+    }
+
+    pub fn boolean(&mut self, value: bool) -> Id {
+        let ty = self.bool();
+        self.intern(if value { Op::ConstantTrue } else { Op::ConstantFalse }, Some(ty), Vec::new())
+    }
+
+    pub fn null(&mut self, ty: Id) -> Id {
+        self.intern(Op::ConstantNull, Some(ty), Vec::new())
+    }
+
+    pub fn undef(&mut self, ty: Id) -> Id {
+        self.intern(Op::Undef, Some(ty), Vec::new())
+    }
+
+    /// A new struct or array like `original`, with other parts, its names and the chosen decorations.
+    pub fn variant(&mut self, original: Id, parts: &[Id], keep: impl Fn(&Applied) -> bool) -> Id {
+        let Some(mut inst) = self.def(original).cloned() else { return original };
+        inst.operands.iter_mut().zip(parts).for_each(|(operand, &part)| *operand = Operand::IdRef(part));
+        let ancestor = self.ancestors.get(&original).copied().unwrap_or(original);
+        if inst.op() != Op::TypeStruct && !self.index.decorations(ancestor).iter().any(&keep) {
+            return self.intern(inst.op(), None, inst.operands);
+        }
+        let id = self.add(inst.op(), None, inst.operands);
+        self.ancestors.insert(id, ancestor);
+        self.copy_names(ancestor, id);
+        self.copy_decorations(ancestor, id, keep);
+        id
+    }
+
+    pub fn decorate(&mut self, target: Id, decoration: Decoration, arguments: impl IntoIterator<Item = Operand>) {
+        let operands = [Operand::IdRef(target), Operand::Decoration(decoration)].into_iter().chain(arguments).collect();
+        self.edits.annotations.push(instruction(Op::Decorate, None, None, operands));
+    }
+
+    /// Adds a decoration without operands, unless the target has it from the start.
+    pub fn flag(&mut self, target: Id, decoration: Decoration) {
+        if !self.index.has(self.ancestors.get(&target).copied().unwrap_or(target), decoration) {
+            self.decorate(target, decoration, []);
+        }
+    }
+
+    pub fn copy_decorations(&mut self, from: Id, to: Id, keep: impl Fn(&Applied) -> bool) {
+        self.edits
+            .annotations
+            .extend(self.index.decorations(from).iter().filter(|applied| keep(applied)).map(|applied| applied.on(to)));
+    }
+
+    pub fn name(&mut self, target: Id, name: String) {
+        self.edits.names.push(instruction(
+            Op::Name,
+            None,
+            None,
+            vec![Operand::IdRef(target), Operand::LiteralString(name)],
+        ));
+    }
+
+    /// Names `target` after `original`, if that has a name.
+    pub fn name_after(&mut self, target: Id, original: Id, suffix: impl std::fmt::Display) {
+        if let Some(name) = self.index.name(original) {
+            self.name(target, format!("{name}{suffix}"));
+        }
+    }
+
+    pub fn copy_names(&mut self, from: Id, to: Id) {
+        for &name in self.index.names(from) {
+            let mut name = name.clone();
+            name.operands[0] = Operand::IdRef(to);
+            self.edits.names.push(name);
+        }
+    }
+
+    pub fn finish(self) -> Result<Edits> {
+        self.check_growth()?;
+        Ok(self.edits)
+    }
+}
+
+impl Edits {
+    pub fn apply(self, module: &mut Module) {
+        let old_bound = std::mem::replace(&mut module.header.bound, self.bound);
+        let mut seen = FxHashSet::default();
+        module
+            .annotations
+            .extend(self.annotations.into_iter().filter(|inst| seen.insert((inst.op(), inst.operands.clone()))));
+        module.debug_names.extend(self.names);
+        let (replacements, additions): (Vec<_>, Vec<_>) =
+            self.globals.into_iter().partition(|inst| inst.id() < old_bound);
+        module.types_global_values.extend(additions);
+        if !replacements.is_empty() {
+            let mut replacements: FxHashMap<Id, Instruction> =
+                replacements.into_iter().map(|inst| (inst.id(), inst)).collect();
+            for inst in &mut module.types_global_values {
+                if let Some(replacement) = replacements.remove(&inst.id()) {
+                    *inst = replacement;
+                }
+            }
+            // What is left was a local.
+            let mut hoisted: Vec<_> = replacements.into_values().collect();
+            hoisted.sort_unstable_by_key(InstructionExt::id);
+            module.types_global_values.extend(hoisted);
+            order_globals(module);
+        }
+    }
+}
+
+/// Moves each definition up to just before its first use, if it is not there yet.
+pub(super) fn order_globals(module: &mut Module) {
+    let mut waiting: Vec<Option<Instruction>> =
+        std::mem::take(&mut module.types_global_values).into_iter().map(Some).collect();
+    let mut positions = IdMap::<Option<usize>>::new(module.header.bound);
+    for (position, inst) in waiting.iter().flatten().enumerate() {
+        // Debug instructions may refer forward to one another, and so stay put; `DebugInfoNone` cannot.
+        positions[inst.id()] =
+            (inst.result_id.is_some() && (!inst.is_extended() || inst.operands.len() == 2)).then_some(position);
+    }
+    for forward in waiting.iter().flatten().filter(|inst| inst.op() == Op::TypeForwardPointer) {
+        positions[forward.id_at(0)] = None;
+    }
+    for position in 0..waiting.len() {
+        let mut stack = Vec::from_iter(waiting[position].take().map(|inst| (inst, 0)));
+        while let Some((inst, next)) = stack.last_mut() {
+            if *next > inst.operands.len() {
+                module.types_global_values.extend(stack.pop().map(|(inst, _)| inst));
+                continue;
+            }
+            let used = if *next == 0 { inst.ty() } else { inst.id_at(*next - 1) };
+            *next += 1;
+            stack.extend(positions[used].and_then(|at| waiting[at].take()).map(|inst| (inst, 0)));
+        }
+    }
+}

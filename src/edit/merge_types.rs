@@ -1,0 +1,42 @@
+//! Merges the pointer and function types that retyping has made equal.
+
+use super::{drop_dangling, substitute};
+use crate::ir::{Id, Index, InstructionExt, Module, Op};
+use rspirv::binary::Assemble;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Equal pointer types are legal but distinct, so a call across them fails; equal function types are
+/// illegal. Types whose decorations differ stay apart.
+pub fn merge_types(module: &mut Module) {
+    let decorated: FxHashSet<Id> = module.annotations.iter().flat_map(|inst| inst.ids_from(0)).collect();
+    let mut index = None;
+    let mut forward = FxHashSet::default();
+    let mut first_with_key = FxHashMap::default();
+    let mut merged = FxHashMap::<Id, Id>::default();
+    for inst in &module.types_global_values {
+        match inst.op() {
+            Op::TypeForwardPointer => drop(forward.insert(inst.id_at(0))),
+            Op::TypePointer | Op::TypeUntypedPointerKHR | Op::TypeFunction => {
+                let mut key = vec![inst.op() as u32, inst.class_at(0).map_or(0, |class| class as u32)];
+                key.extend(inst.ids_from(0).map(|id| merged.get(&id).copied().unwrap_or(id)));
+                if inst.op() != Op::TypeFunction && decorated.contains(&inst.id()) {
+                    index
+                        .get_or_insert_with(|| Index::new(module))
+                        .decorations(inst.id())
+                        .iter()
+                        .for_each(|applied| applied.on(0).assemble_into(&mut key));
+                }
+                let first = *first_with_key.entry(key).or_insert(inst.id());
+                if first != inst.id() && !forward.contains(&inst.id()) {
+                    merged.insert(inst.id(), first);
+                }
+            }
+            _ => {}
+        }
+    }
+    if !merged.is_empty() {
+        module.types_global_values.retain(|inst| !merged.contains_key(&inst.id()));
+        substitute(module, &merged);
+        drop_dangling(module);
+    }
+}

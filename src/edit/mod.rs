@@ -1,0 +1,23 @@
+//! Changing a module, in batches.
+//!
+//! A pass plans against a borrowed module with an [`Editor`], where every refusal happens. The
+//! [`Edits`] that come out apply in one sweep and cannot fail.
+
+mod body;
+mod clone;
+mod convert;
+mod editor;
+mod interfaces;
+mod locals;
+mod merge_types;
+mod prune;
+mod sweep;
+
+pub use body::Body;
+pub use clone::Cloner;
+pub use editor::{Editor, Edits};
+pub use interfaces::complete_interfaces;
+pub use locals::{hoist_locals, retag_debug_pointers};
+pub use merge_types::merge_types;
+pub use prune::prune;
+pub use sweep::{drop_capabilities, drop_dangling, substitute, sweep};

@@ -1,0 +1,146 @@
+//! Removes what has become unused, and every mention of what has gone.
+
+use super::editor::order_globals;
+use crate::ir::{
+    Capability, DebugOp, Defs, Id, IdMap, Index, Instruction, InstructionExt, Module, Op, Operand, instruction,
+};
+use rustc_hash::FxHashMap;
+
+/// Replaces every use of the keys, but not their names and decorations.
+pub fn substitute(module: &mut Module, replacements: &FxHashMap<Id, Id>) {
+    if replacements.is_empty() {
+        return;
+    }
+    let mut table = IdMap::new(module.header.bound);
+    replacements.iter().for_each(|(&old, &new)| table[old] = new);
+    let table = &table;
+    module.for_each_mut(|inst| {
+        if !matches!(inst.op(), Op::Name | Op::MemberName) && !inst.op().is_annotation() {
+            inst.uses_mut().filter(|id| table[**id] != 0).for_each(|id| *id = table[*id]);
+        }
+    });
+}
+
+/// Deletes the `optional` module-scope instructions that nothing needs, then [`drop_dangling`].
+pub fn sweep(module: &mut Module, optional: impl Fn(&Instruction) -> bool) {
+    let mut unneeded = IdMap::<Option<&Instruction>>::new(module.header.bound);
+    for inst in module.types_global_values.iter().filter(|inst| inst.result_id.is_some() && optional(inst)) {
+        unneeded[inst.id()] = Some(inst);
+    }
+    let mut pending = Vec::new();
+    module.for_each(|inst| match inst.op() {
+        Op::Name
+        | Op::MemberName
+        | Op::TypeForwardPointer
+        | Op::EntryPoint
+        | Op::GroupDecorate
+        | Op::GroupMemberDecorate => {}
+        op if op.is_annotation() => pending.extend(inst.ids_from(1)),
+        _ if unneeded[inst.id()].is_none() => pending.extend(inst.uses().filter(|&id| unneeded[id].is_some())),
+        _ => {}
+    });
+    while let Some(id) = pending.pop() {
+        pending.extend(unneeded[id].take().into_iter().flat_map(InstructionExt::uses));
+    }
+    let mut keep =
+        module.types_global_values.iter().map(|inst| unneeded[inst.id()].is_none()).collect::<Vec<_>>().into_iter();
+    module.types_global_values.retain(|_| keep.next().unwrap_or(true));
+    drop_dangling(module);
+}
+
+/// Removes deleted ids from names, decorations and interfaces. Debug information gets `DebugInfoNone` for them.
+pub fn drop_dangling(module: &mut Module) {
+    let mut defined = IdMap::<bool>::new(module.header.bound);
+    module.for_each(|inst| defined[inst.id()] = true);
+    module.debug_names.retain(|inst| defined[inst.id_at(0)]);
+    module.annotations.retain_mut(|inst| {
+        let stride = match inst.op() {
+            Op::GroupDecorate => 1,
+            Op::GroupMemberDecorate => 2,
+            _ => return inst.ids_from(0).all(|id| defined[id]),
+        };
+        let targets = inst.operands.split_off(1);
+        inst.operands.extend(
+            targets
+                .chunks(stride)
+                .filter(|target| target[0].id_ref_any().is_some_and(|id| defined[id]))
+                .flatten()
+                .cloned(),
+        );
+        true
+    });
+    for entry in &mut module.entry_points {
+        entry.operands.retain(|operand| operand.id_ref_any().is_none_or(|id| defined[id]));
+    }
+    module.types_global_values.retain(|inst| inst.op() != Op::TypeForwardPointer || defined[inst.id_at(0)]);
+    if module
+        .types_global_values
+        .iter()
+        .chain(module.asides.values().flatten())
+        .any(|inst| inst.is_extended() && !inst.uses().all(|id| defined[id]))
+    {
+        blank_debug_operands(module, &defined);
+    }
+}
+
+fn blank_debug_operands(module: &mut Module, defined: &IdMap<bool>) {
+    let index = Index::new(module);
+    let mut blanks = FxHashMap::default();
+    let mut debug_sets = Vec::new();
+    for inst in module.types_global_values.iter().filter(|inst| index.debug_op(inst).is_some()) {
+        if index.debug_op(inst) == Some(DebugOp::InfoNone) {
+            blanks.entry(inst.id_at(0)).or_insert(inst.id());
+        } else if !debug_sets.contains(&(inst.id_at(0), inst.ty())) {
+            debug_sets.push((inst.id_at(0), inst.ty()));
+        }
+    }
+    for (set, void) in debug_sets {
+        blanks.entry(set).or_insert_with(|| {
+            let id = module.header.bound;
+            module.header.bound += 1;
+            let operands = vec![Operand::IdRef(set), Operand::LiteralExtInstInteger(DebugOp::InfoNone as u32)];
+            module.types_global_values.push(instruction(Op::ExtInst, Some(void), Some(id), operands));
+            id
+        });
+    }
+    module.for_each_mut(|inst| {
+        if let Some(&blank) = blanks.get(&inst.id_at(0)).filter(|_| inst.is_extended()) {
+            inst.uses_mut().filter(|id| !defined[**id]).for_each(|id| *id = blank);
+        }
+    });
+    order_globals(module);
+}
+
+/// Removes capabilities, and the extension that only the variable-pointer ones need.
+pub fn drop_capabilities(module: &mut Module, drops: impl Fn(Capability) -> bool) {
+    let mut implied = Vec::new();
+    module.capabilities.retain(|inst| match inst.operands.first() {
+        Some(operand @ &Operand::Capability(capability)) if drops(capability) => {
+            implied.extend(if capability == Capability::VariablePointers {
+                vec![Capability::Shader]
+            } else {
+                operand.required_capabilities()
+            });
+            false
+        }
+        _ => true,
+    });
+    for capability in implied.into_iter().filter(|&capability| !drops(capability)) {
+        if !module.declares(capability) {
+            module.capabilities.push(instruction(Op::Capability, None, None, vec![Operand::Capability(capability)]));
+        }
+    }
+    if !drops(Capability::VariablePointers) {
+        return;
+    }
+    // Before 1.3, that extension also stands in for the one that brings the StorageBuffer class.
+    const STORAGE_BUFFERS: &str = "SPV_KHR_storage_buffer_storage_class";
+    let count = module.extensions.len();
+    module.extensions.retain(|inst| inst.text_at(0) != "SPV_KHR_variable_pointers");
+    if module.extensions.len() < count
+        && module.version().0 < 3
+        && !module.extensions.iter().any(|inst| inst.text_at(0) == STORAGE_BUFFERS)
+    {
+        module.extensions.push(instruction(Op::Extension, None, None, vec![STORAGE_BUFFERS.into()]));
+    }
+}

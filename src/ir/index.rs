@@ -1,0 +1,171 @@
+//! Definitions, decorations and names by id. It borrows the module, so it cannot go stale.
+
+use super::{
+    Decoration, Defs, Function, FunctionExt, Id, IdMap, Instruction, InstructionExt, Module, Op, Operand, instruction,
+};
+use rustc_hash::FxHashMap;
+use std::cell::OnceCell;
+
+pub struct Index<'m> {
+    pub module: &'m Module,
+    defs: IdMap<Option<&'m Instruction>>,
+    functions: FxHashMap<Id, usize>,
+    decorations: OnceCell<FxHashMap<Id, Vec<Applied<'m>>>>,
+    names: OnceCell<FxHashMap<Id, Vec<&'m Instruction>>>,
+}
+
+/// A decoration as it applies to one id, directly or through a group.
+#[derive(Clone, Copy)]
+pub struct Applied<'m> {
+    inst: &'m Instruction,
+    pub member: Option<u32>,
+    pub decoration: Decoration,
+}
+
+impl<'m> Applied<'m> {
+    /// The operands after the decoration.
+    pub fn arguments(&self) -> &'m [Operand] {
+        let position = self.inst.operands.iter().position(|operand| matches!(operand, Operand::Decoration(_)));
+        &self.inst.operands[position.map_or(0, |at| at + 1)..]
+    }
+
+    pub fn literal(&self) -> Option<u32> {
+        match self.arguments().first()? {
+            Operand::LiteralBit32(value) => Some(*value),
+            _ => None,
+        }
+    }
+
+    /// The instruction that applies the same decoration to `target`.
+    pub fn on(&self, target: Id) -> Instruction {
+        let op = match (self.inst.op(), self.member) {
+            (Op::Decorate, Some(_)) => Op::MemberDecorate,
+            (Op::DecorateString, Some(_)) => Op::MemberDecorateString,
+            (op, _) => op,
+        };
+        let head = [
+            Some(Operand::IdRef(target)),
+            self.member.map(Operand::LiteralBit32),
+            Some(Operand::Decoration(self.decoration)),
+        ];
+        instruction(op, None, None, head.into_iter().flatten().chain(self.arguments().iter().cloned()).collect())
+    }
+
+    pub fn is_layout(&self) -> bool {
+        use Decoration::*;
+        matches!(self.decoration, Offset | ArrayStride | MatrixStride | RowMajor | ColMajor | Block | BufferBlock)
+    }
+}
+
+impl Defs for Index<'_> {
+    #[inline]
+    fn def(&self, id: Id) -> Option<&Instruction> {
+        self.defs[id]
+    }
+}
+
+impl<'m> Index<'m> {
+    pub fn new(module: &'m Module) -> Self {
+        let mut defs = IdMap::new(module.header.bound);
+        module.for_each(|inst| {
+            if let Some(id) = inst.result_id {
+                defs[id] = Some(inst);
+            }
+        });
+        let functions =
+            module.functions.iter().enumerate().map(|(position, function)| (function.id(), position)).collect();
+        Self { module, defs, functions, decorations: OnceCell::new(), names: OnceCell::new() }
+    }
+
+    /// Like [`Defs::def`], but outliving this borrow.
+    pub fn get(&self, id: Id) -> Option<&'m Instruction> {
+        self.defs[id]
+    }
+
+    /// A function's position in the module.
+    pub fn position(&self, function: Id) -> Option<usize> {
+        self.functions.get(&function).copied()
+    }
+
+    pub fn function(&self, id: Id) -> Option<&'m Function> {
+        self.position(id).map(|position| &self.module.functions[position])
+    }
+
+    /// The module-scope variables.
+    pub fn globals(&self) -> impl Iterator<Item = &'m Instruction> + use<'m> {
+        self.module.types_global_values.iter().filter(|inst| inst.is_variable())
+    }
+
+    pub fn decorations(&self, id: Id) -> &[Applied<'m>] {
+        self.decorations.get_or_init(|| collect_decorations(self.module)).get(&id).map_or(&[], |applied| applied)
+    }
+
+    pub fn decoration(&self, id: Id, member: Option<u32>, decoration: Decoration) -> Option<Applied<'m>> {
+        self.decorations(id)
+            .iter()
+            .find(|applied| applied.member == member && applied.decoration == decoration)
+            .copied()
+    }
+
+    pub fn has(&self, id: Id, decoration: Decoration) -> bool {
+        self.decoration(id, None, decoration).is_some()
+    }
+
+    pub fn literal(&self, id: Id, decoration: Decoration) -> Option<u32> {
+        self.decoration(id, None, decoration)?.literal()
+    }
+
+    pub fn built_in(&self, id: Id) -> Option<spirv::BuiltIn> {
+        match self.decoration(id, None, Decoration::BuiltIn)?.arguments() {
+            [Operand::BuiltIn(built_in)] => Some(*built_in),
+            _ => None,
+        }
+    }
+
+    pub fn linkage(&self, id: Id) -> Option<spirv::LinkageType> {
+        match self.decoration(id, None, Decoration::LinkageAttributes)?.arguments().last()? {
+            Operand::LinkageType(linkage) => Some(*linkage),
+            _ => None,
+        }
+    }
+
+    /// The `OpName` and `OpMemberName` instructions for an id.
+    pub fn names(&self, id: Id) -> &[&'m Instruction] {
+        let collect = || {
+            let mut names = FxHashMap::<Id, Vec<_>>::default();
+            self.module.debug_names.iter().for_each(|inst| names.entry(inst.id_at(0)).or_default().push(inst));
+            names
+        };
+        self.names.get_or_init(collect).get(&id).map_or(&[], |names| names)
+    }
+
+    /// An id's name, or failing that the name that it is linked by.
+    pub fn name(&self, id: Id) -> Option<String> {
+        let given = self.names(id).iter().find(|inst| inst.op() == Op::Name).map(|inst| inst.text_at(1));
+        let linked = || Some(self.decoration(id, None, Decoration::LinkageAttributes)?.inst.text_at(2));
+        given.or_else(linked).filter(|name| !name.is_empty()).map(String::from)
+    }
+}
+
+fn collect_decorations(module: &Module) -> FxHashMap<Id, Vec<Applied<'_>>> {
+    let mut table = FxHashMap::<Id, Vec<_>>::default();
+    for inst in &module.annotations {
+        if let Some(decoration) = inst.decoration() {
+            table.entry(inst.id_at(0)).or_default().push(Applied { inst, member: inst.literal_at(1), decoration });
+        }
+    }
+    let mut through_groups = Vec::new();
+    for inst in
+        module.annotations.iter().filter(|inst| matches!(inst.op(), Op::GroupDecorate | Op::GroupMemberDecorate))
+    {
+        for (at, target) in (1..inst.operands.len()).map(|at| (at, inst.id_at(at))).filter(|&(_, target)| target != 0) {
+            let group = table.get(&inst.id_at(0)).into_iter().flatten();
+            through_groups
+                .extend(group.map(|applied| (target, Applied { member: inst.literal_at(at + 1), ..*applied })));
+        }
+    }
+    for (target, applied) in through_groups {
+        table.entry(target).or_default().push(applied);
+    }
+    table
+}

@@ -1,0 +1,171 @@
+//! Building instructions and reading their operands.
+
+use super::{Decoration, Id, Instruction, Op, Operand, StorageClass};
+use rspirv::grammar;
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+type Grammar = &'static grammar::Instruction<'static>;
+
+/// The grammar of an opcode. rspirv's own lookup searches its whole table.
+pub fn grammar(opcode: u32) -> Option<Grammar> {
+    static BY_OPCODE: LazyLock<Vec<Option<Grammar>>> = LazyLock::new(|| {
+        let all = || grammar::INSTRUCTION_TABLE.iter();
+        let mut table = vec![None; all().map(|class| class.opcode as usize + 1).max().unwrap_or(0)];
+        for class in all() {
+            table[class.opcode as usize].get_or_insert(class);
+        }
+        table
+    });
+    *BY_OPCODE.get(opcode as usize)?
+}
+
+pub fn instruction(op: Op, result_type: Option<Id>, result_id: Option<Id>, operands: Vec<Operand>) -> Instruction {
+    let class = grammar(op as u32).expect("every `Op` is in the grammar");
+    Instruction { class, result_type, result_id, operands }
+}
+
+pub fn id_operands(ids: impl IntoIterator<Item = Id>) -> Vec<Operand> {
+    ids.into_iter().map(Operand::IdRef).collect()
+}
+
+/// Operand access that cannot panic: what is absent reads as id 0, which nothing defines.
+pub trait InstructionExt {
+    fn op(&self) -> Op;
+    fn id(&self) -> Id;
+    fn ty(&self) -> Id;
+    fn id_at(&self, position: usize) -> Id;
+    fn literal_at(&self, position: usize) -> Option<u32>;
+    fn class_at(&self, position: usize) -> Option<StorageClass>;
+    /// The string that starts at `position`, with bytes that are not UTF-8 replaced.
+    fn text_at(&self, position: usize) -> Cow<'_, str>;
+    /// The ids among the operands from `position` on.
+    fn ids_from(&self, position: usize) -> impl DoubleEndedIterator<Item = Id>;
+    /// The result type and the id operands.
+    fn uses(&self) -> impl Iterator<Item = Id>;
+    fn uses_mut(&mut self) -> impl Iterator<Item = &mut Id>;
+    /// The decoration that an annotation applies.
+    fn decoration(&self) -> Option<Decoration>;
+    /// The blocks that a terminator can go to.
+    fn successors(&self) -> impl Iterator<Item = Id>;
+    /// An `OpPhi`'s pairs of value and predecessor.
+    fn incoming(&self) -> impl Iterator<Item = (Id, Id)>;
+    /// The operation and its operands, looking through `OpSpecConstantOp`.
+    fn operation(&self) -> (Op, &[Operand]);
+    fn is_variable(&self) -> bool {
+        matches!(self.op(), Op::Variable | Op::UntypedVariableKHR)
+    }
+    fn is_line(&self) -> bool {
+        matches!(self.op(), Op::Line | Op::NoLine)
+    }
+    fn is_merge(&self) -> bool {
+        matches!(self.op(), Op::SelectionMerge | Op::LoopMerge)
+    }
+    fn is_extended(&self) -> bool {
+        matches!(self.op(), Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
+    }
+    fn is_atomic(&self) -> bool;
+    /// A variable's initializer.
+    fn initializer(&self) -> Option<Id> {
+        Some(self.id_at(if self.op() == Op::Variable { 1 } else { 2 })).filter(|&id| id != 0)
+    }
+}
+
+impl InstructionExt for Instruction {
+    #[inline]
+    fn op(&self) -> Op {
+        self.class.opcode
+    }
+
+    #[inline]
+    fn id(&self) -> Id {
+        self.result_id.unwrap_or(0)
+    }
+
+    #[inline]
+    fn ty(&self) -> Id {
+        self.result_type.unwrap_or(0)
+    }
+
+    #[inline]
+    fn id_at(&self, position: usize) -> Id {
+        self.operands.get(position).and_then(id_of).unwrap_or(0)
+    }
+
+    fn literal_at(&self, position: usize) -> Option<u32> {
+        match self.operands.get(position)? {
+            Operand::LiteralBit32(value) | Operand::LiteralExtInstInteger(value) => Some(*value),
+            _ => None,
+        }
+    }
+
+    fn class_at(&self, position: usize) -> Option<StorageClass> {
+        match self.operands.get(position)? {
+            Operand::StorageClass(class) => Some(*class),
+            _ => None,
+        }
+    }
+
+    fn text_at(&self, position: usize) -> Cow<'_, str> {
+        if let Some(Operand::LiteralString(text)) = self.operands.get(position) {
+            return Cow::Borrowed(text);
+        }
+        // The reader keeps as raw words any string that `String` would not give back unchanged.
+        let words = (position..).map_while(|at| self.literal_at(at));
+        let bytes: Vec<u8> = words.flat_map(u32::to_le_bytes).take_while(|&byte| byte != 0).collect();
+        Cow::Owned(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    #[inline]
+    fn ids_from(&self, position: usize) -> impl DoubleEndedIterator<Item = Id> {
+        self.operands.get(position..).unwrap_or_default().iter().filter_map(id_of)
+    }
+
+    #[inline]
+    fn uses(&self) -> impl Iterator<Item = Id> {
+        self.result_type.into_iter().chain(self.ids_from(0))
+    }
+
+    fn uses_mut(&mut self) -> impl Iterator<Item = &mut Id> {
+        self.result_type.iter_mut().chain(self.operands.iter_mut().filter_map(Operand::id_ref_any_mut))
+    }
+
+    fn decoration(&self) -> Option<Decoration> {
+        self.operands.iter().take(3).find_map(|operand| match operand {
+            Operand::Decoration(decoration) => Some(*decoration),
+            _ => None,
+        })
+    }
+
+    fn successors(&self) -> impl Iterator<Item = Id> {
+        self.ids_from(match self.op() {
+            Op::Branch => 0,
+            Op::BranchConditional | Op::Switch => 1,
+            _ => usize::MAX,
+        })
+    }
+
+    fn incoming(&self) -> impl Iterator<Item = (Id, Id)> {
+        (0..self.operands.len() / 2).map(|pair| (self.id_at(2 * pair), self.id_at(2 * pair + 1)))
+    }
+
+    fn operation(&self) -> (Op, &[Operand]) {
+        match self.operands.split_first() {
+            Some((Operand::LiteralSpecConstantOpInteger(op), rest)) => (*op, rest),
+            _ => (self.op(), &self.operands),
+        }
+    }
+
+    fn is_atomic(&self) -> bool {
+        self.class.opname.starts_with("Atomic")
+    }
+}
+
+/// `Operand::id_ref_any`, where it can be inlined into the scans that every pass runs.
+#[inline]
+fn id_of(operand: &Operand) -> Option<Id> {
+    match operand {
+        Operand::IdRef(id) | Operand::IdScope(id) | Operand::IdMemorySemantics(id) => Some(*id),
+        _ => None,
+    }
+}

@@ -1,0 +1,24 @@
+//! The module, and typed views of its instructions.
+
+mod debug_info;
+mod defs;
+mod describe;
+mod id_map;
+mod index;
+mod instruction;
+mod module;
+mod pointer_use;
+
+pub use debug_info::{DebugOp, ExtSet};
+pub use defs::{Defs, Pointer, Type};
+pub use describe::listed;
+pub use id_map::IdMap;
+pub use index::{Applied, Index};
+pub use instruction::{InstructionExt, grammar, id_operands, instruction};
+pub use module::{Anchor, BlockExt, FunctionExt, Module, Version};
+pub use pointer_use::{Chain, Use, is_cast, pointer_use};
+pub use rspirv::dr::{Block, Function, Instruction, Operand};
+pub use spirv::{Capability, Decoration, Op, StorageClass};
+
+/// A SPIR-V id. Zero is never one.
+pub type Id = spirv::Word;

@@ -1,0 +1,179 @@
+//! rspirv's module, plus the instructions that it has no place for.
+
+use super::{Block, Capability, Function, Id, Instruction, InstructionExt, Op, Operand};
+use rspirv::dr;
+use rustc_hash::FxHashSet;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+
+/// The minor version of SPIR-V 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version(pub u8);
+
+impl Version {
+    pub const LATEST: Self = Self(6);
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "1.{}", self.0)
+    }
+}
+
+/// Where an aside stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Anchor {
+    /// Before the function, parameter or label with this id.
+    Before(Id),
+    /// Before this function's `OpFunctionEnd`.
+    EndOf(Id),
+    /// After the last function.
+    End,
+}
+
+#[derive(Clone, Debug)]
+pub struct Module {
+    pub header: dr::ModuleHeader,
+    /// Everything but the header, which is always `None` in here.
+    pub sections: dr::Module,
+    /// Line and non-semantic instructions that lie between functions or blocks.
+    pub asides: BTreeMap<Anchor, Vec<Instruction>>,
+}
+
+impl Deref for Module {
+    type Target = dr::Module;
+
+    fn deref(&self) -> &dr::Module {
+        &self.sections
+    }
+}
+
+impl DerefMut for Module {
+    fn deref_mut(&mut self) -> &mut dr::Module {
+        &mut self.sections
+    }
+}
+
+impl Module {
+    pub fn version(&self) -> Version {
+        Version(self.header.version().1)
+    }
+
+    pub fn declares(&self, capability: Capability) -> bool {
+        self.capabilities.iter().any(|inst| inst.operands.first() == Some(&Operand::Capability(capability)))
+    }
+
+    /// The width of a pointer in bits, under physical addressing.
+    pub fn pointer_bits(&self) -> Option<u32> {
+        match self.memory_model.as_ref()?.operands.first()? {
+            Operand::AddressingModel(spirv::AddressingModel::Physical32) => Some(32),
+            Operand::AddressingModel(spirv::AddressingModel::Physical64) => Some(64),
+            _ => None,
+        }
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &Instruction> {
+        self.entry_points.iter().filter(|inst| inst.op() == Op::EntryPoint)
+    }
+
+    pub fn is_library(&self) -> bool {
+        self.entries().next().is_none()
+    }
+
+    /// Visits every instruction: the globals, the functions, then the asides.
+    pub fn for_each<'m>(&'m self, mut visit: impl FnMut(&'m Instruction)) {
+        self.global_inst_iter().for_each(&mut visit);
+        for function in &self.functions {
+            function.all_inst_iter().for_each(&mut visit);
+        }
+        self.asides.values().flatten().for_each(visit);
+    }
+
+    pub fn for_each_mut(&mut self, mut visit: impl FnMut(&mut Instruction)) {
+        self.sections.all_inst_iter_mut().for_each(&mut visit);
+        self.asides.values_mut().flatten().for_each(visit);
+    }
+
+    pub fn instruction_count(&self) -> usize {
+        self.types_global_values.len() + self.functions.iter().map(FunctionExt::size).sum::<usize>()
+    }
+
+    /// Replaces the functions. Non-semantic instructions before one that goes move on to the next.
+    pub fn set_functions(&mut self, functions: Vec<Function>) {
+        let old = std::mem::replace(&mut self.sections.functions, functions);
+        self.rehome_asides(old.iter().map(FunctionExt::id).collect());
+    }
+
+    pub fn retain_functions(&mut self, keep: impl FnMut(&Function) -> bool) {
+        let old = self.functions.iter().map(FunctionExt::id).collect();
+        self.sections.functions.retain(keep);
+        self.rehome_asides(old);
+    }
+
+    fn rehome_asides(&mut self, old_functions: Vec<Id>) {
+        if self.asides.is_empty() {
+            return;
+        }
+        let headers = self
+            .functions
+            .iter()
+            .flat_map(|f| f.def.iter().chain(&f.parameters).chain(f.blocks.iter().flat_map(|b| &b.label)));
+        let anchors: FxHashSet<Id> = headers.map(InstructionExt::id).collect();
+        let mut homeless = Vec::new();
+        for anchor in old_functions.into_iter().map(Anchor::Before).chain([Anchor::End]) {
+            homeless.extend(self.asides.remove(&anchor).unwrap_or_default());
+            if matches!(anchor, Anchor::Before(id) if !anchors.contains(&id)) {
+                homeless.retain(InstructionExt::is_extended);
+            } else if !homeless.is_empty() {
+                self.asides.insert(anchor, std::mem::take(&mut homeless));
+            }
+        }
+        self.asides.retain(|anchor, _| match anchor {
+            Anchor::Before(id) | Anchor::EndOf(id) => anchors.contains(id),
+            Anchor::End => true,
+        });
+    }
+}
+
+pub trait FunctionExt {
+    fn id(&self) -> Id;
+    fn return_type(&self) -> Id;
+    /// The instructions in its blocks, without the labels.
+    fn body(&self) -> impl Iterator<Item = &Instruction>;
+    fn size(&self) -> usize;
+}
+
+impl FunctionExt for Function {
+    fn id(&self) -> Id {
+        self.def_id().unwrap_or(0)
+    }
+
+    fn return_type(&self) -> Id {
+        self.def.as_ref().map_or(0, InstructionExt::ty)
+    }
+
+    fn body(&self) -> impl Iterator<Item = &Instruction> {
+        self.blocks.iter().flat_map(|block| &block.instructions)
+    }
+
+    fn size(&self) -> usize {
+        2 + self.parameters.len() + self.blocks.iter().map(|block| 1 + block.instructions.len()).sum::<usize>()
+    }
+}
+
+pub trait BlockExt {
+    fn id(&self) -> Id;
+    /// Where ordinary instructions may start: after the last variable or phi.
+    fn start(&self) -> usize;
+}
+
+impl BlockExt for Block {
+    fn id(&self) -> Id {
+        self.label_id().unwrap_or(0)
+    }
+
+    fn start(&self) -> usize {
+        self.instructions.iter().rposition(|inst| inst.is_variable() || inst.op() == Op::Phi).map_or(0, |last| last + 1)
+    }
+}

@@ -1,0 +1,31 @@
+//! The stated limits. An input past one is refused with [`ErrorKind::Limit`](crate::ErrorKind::Limit).
+
+/// Bytes in one input.
+pub const INPUT_BYTES: usize = 256 << 20;
+/// The id bound of an input or output: SPIR-V's universal limit.
+pub const ID_BOUND: u32 = 4_194_303;
+/// Levels of nesting in a type or a constant.
+pub const NESTING: u32 = 255;
+/// Pointers in one type, counting each array's element once.
+pub const POINTERS_PER_TYPE: u32 = 4096;
+/// Places that one pointer may point to.
+pub const ORIGINS_PER_POINTER: usize = 4096;
+/// Module-scope variables in an output: SPIR-V's universal limit.
+pub const GLOBAL_VARIABLES: usize = 65_535;
+/// Parameters of one function in an output: SPIR-V's universal limit.
+pub const PARAMETERS: usize = 255;
+
+/// How many instructions clones may add to a module of `instructions`. Past it, repair uses tags.
+pub const fn clone_budget(instructions: usize) -> usize {
+    16_384 + 8 * instructions
+}
+
+/// How many instructions one pass may add to a module of `instructions`.
+pub const fn growth(instructions: usize) -> usize {
+    1_000_000 + 32 * instructions
+}
+
+/// How many steps following the pointers of a module of `instructions` may take.
+pub const fn analysis_steps(instructions: usize) -> usize {
+    4_000_000 + 128 * instructions
+}

@@ -1,0 +1,44 @@
+//! The passes. None imports another: what two of them need lives in `analysis`, `edit` or `repair`.
+
+mod constant_loads;
+mod privatize_locals;
+
+use crate::diag::Result;
+use crate::ir::Module;
+use crate::log::Log;
+use crate::options::Options;
+use crate::profile::{Pass, Profile, Rules};
+use crate::repair::{self, Reach, Request};
+
+/// What a pass works with, besides the module.
+pub struct Context<'a> {
+    pub options: &'a Options,
+    pub profile: Profile,
+    pub log: Log,
+}
+
+impl Context<'_> {
+    pub fn rules(&self, module: &Module) -> Rules {
+        Rules::new(self.profile, module, self.options.variable_pointers)
+    }
+}
+
+/// Runs a pass, and says whether it changed the module.
+pub fn run(pass: Pass, module: &mut Module, context: &mut Context) -> Result<bool> {
+    let keep_exports = context.options.keep_exports;
+    match pass {
+        Pass::AssignStorage => repair::run(
+            module,
+            Request { rules: &Rules::CLASSES_ONLY, reach: Reach::Classes, keep_exports },
+            &mut context.log,
+        ),
+        Pass::LowerPointers => repair::run(
+            module,
+            Request { rules: &context.rules(module), reach: Reach::Tags, keep_exports },
+            &mut context.log,
+        ),
+        Pass::PrivatizeLocals => privatize_locals::run(module, context),
+        Pass::WrapConstantLoads => constant_loads::wrap(module, context),
+        Pass::UnwrapConstantLoads => constant_loads::unwrap(module, context),
+    }
+}

@@ -1,0 +1,145 @@
+//! The new types of variables, pointers and aggregates, and the tag of each origin.
+
+use super::plan::Plan;
+use crate::analysis::flow::{Node, Origin};
+use crate::analysis::logical::{RootId, Shape, Step};
+use crate::analysis::{TypeSet, legality};
+use crate::diag::{Diagnostic, Result};
+use crate::edit::Editor;
+use crate::ir::{Defs, Id, Pointer, StorageClass};
+use crate::limits;
+use crate::repair::lowering::packed_type;
+use rustc_hash::FxHashMap;
+
+/// Shared by all instances, so that they agree.
+pub struct Forms {
+    tags: FxHashMap<Origin, u32>,
+    root_types: FxHashMap<RootId, Id>,
+    group_types: FxHashMap<usize, Id>,
+    variants: FxHashMap<(Id, Vec<Id>), Id>,
+    /// Constant aggregates that hold pointers, rewritten.
+    pub constants: FxHashMap<Id, Id>,
+    /// The variables that got a layout-free type.
+    pub twinned: Vec<Id>,
+    laid_out: TypeSet,
+    pub storage_only: TypeSet,
+    depth: u32,
+}
+
+impl Forms {
+    pub fn new(plan: &Plan) -> Self {
+        let index = plan.origins.flow.index;
+        Self {
+            // Null is zero, so that a null aggregate holds null pointers.
+            tags: FxHashMap::from_iter([(Origin::NULL, 0)]),
+            root_types: FxHashMap::default(),
+            group_types: FxHashMap::default(),
+            variants: FxHashMap::default(),
+            constants: FxHashMap::default(),
+            twinned: Vec::new(),
+            laid_out: TypeSet::laid_out(index),
+            storage_only: TypeSet::storage_only(index),
+            depth: 0,
+        }
+    }
+
+    pub fn tag(&mut self, origin: Origin) -> u32 {
+        let next = self.tags.len() as u32;
+        *self.tags.entry(origin).or_insert(next)
+    }
+
+    /// The integers that a lowered value needs. In memory, it takes its whole group's shape instead.
+    pub fn own_shape(plan: &Plan, node: Node) -> Shape {
+        Shape {
+            tagged: plan.origins.flow.graph.origins(node).len() > 1,
+            indices: plan.places(node).map(|place| place.indices).max().unwrap_or(0),
+        }
+    }
+
+    /// What a variable, or what a parameter points to, now holds.
+    pub fn root_type(&mut self, plan: &Plan, editor: &mut Editor, id: RootId) -> Result<Id> {
+        if let Some(&ty) = self.root_types.get(&id) {
+            return Ok(ty);
+        }
+        let root = plan.origins.places.root(id);
+        let mut ty = root.ty;
+        if legality::needs_twin(editor.index, plan.request.rules, &self.laid_out, root.class, ty) {
+            ty = editor.twin(ty);
+            self.twinned.push(root.id);
+        }
+        if let Some(cells) = root.cells {
+            ty = self.rebuild(plan, editor, root.ty, ty, cells)?;
+        }
+        self.root_types.insert(id, ty);
+        Ok(ty)
+    }
+
+    pub fn pointer(&mut self, plan: &Plan, editor: &mut Editor, origin: Origin) -> Result<Pointer> {
+        let place = plan.origins.places.get(origin).ok_or_else(|| Diagnostic::internal("null has no type"))?;
+        let step = |ty, step: &Step, editor: &Editor| match *step {
+            Step::Member(member) => editor.part(ty, member).unwrap_or(0),
+            Step::Index | Step::Descriptor(_) => editor.part(ty, 0).unwrap_or(0),
+            Step::Texel { texel, .. } => texel,
+        };
+        let root = self.root_type(plan, editor, place.root)?;
+        Ok(Pointer {
+            class: place.pointer.class,
+            pointee: place.path.iter().fold(root, |ty, next| step(ty, next, editor)),
+        })
+    }
+
+    /// The type of one pointer in memory or in an aggregate, which is also that of a real pointer anywhere.
+    pub fn leaf_type(&mut self, plan: &Plan, editor: &mut Editor, node: Node) -> Result<Id> {
+        let (number, group) = (plan.webs.group_number(node), plan.webs.group(node));
+        if let Some(&ty) = self.group_types.get(&number) {
+            return Ok(ty);
+        }
+        let declared = group.declared.unwrap_or(plan.origins.flow.graph.info(node).ty);
+        let ty = match (group.origin.filter(|&origin| origin != Origin::NULL), editor.pointer(declared)) {
+            _ if plan.is_lowered(node) => {
+                let uint = editor.uint_type();
+                packed_type(editor, uint, group.shape.len() as usize)
+            }
+            (Some(origin), _) => {
+                self.depth += 1;
+                if self.depth > limits::NESTING {
+                    return Err(Diagnostic::bad_input("type-mismatch", "a variable holds a pointer to itself"));
+                }
+                let pointer = self.pointer(plan, editor, origin)?;
+                self.depth -= 1;
+                editor.pointer_type_like(declared, pointer)
+            }
+            (None, Some(Pointer { class: StorageClass::Generic, pointee })) => {
+                editor.pointer_type(StorageClass::Function, pointee)
+            }
+            (None, _) => declared,
+        };
+        self.group_types.insert(number, ty);
+        Ok(ty)
+    }
+
+    /// The new type of a value or content of type `ty` whose first node is `first`.
+    pub fn stored_type(&mut self, plan: &Plan, editor: &mut Editor, ty: Id, first: Option<Node>) -> Result<Id> {
+        first.map_or(Ok(ty), |first| self.rebuild(plan, editor, ty, ty, first))
+    }
+
+    /// `model`, which is `declared` or its twin, with each pointer in its new form.
+    fn rebuild(&mut self, plan: &Plan, editor: &mut Editor, declared: Id, model: Id, first: Node) -> Result<Id> {
+        let flow = &plan.origins.flow;
+        if flow.slots.width(declared) == 0 {
+            return Ok(model);
+        }
+        if !flow.is_aggregate(declared) {
+            return self.leaf_type(plan, editor, first);
+        }
+        let old = editor.parts(model);
+        let mut new = Vec::new();
+        for (number, (part, &like)) in (0..).zip(editor.parts(declared).into_iter().zip(&old)) {
+            new.push(self.rebuild(plan, editor, part, like, first.slot(flow.slots.offset(declared, number)))?);
+        }
+        if new == old {
+            return Ok(model);
+        }
+        Ok(*self.variants.entry((model, new)).or_insert_with_key(|(_, parts)| editor.variant(model, parts, |_| true)))
+    }
+}

@@ -1,0 +1,193 @@
+//! Loads, stores and copies.
+
+use super::rewrite::Rewriter;
+use super::value::{Located, Native, Value};
+use crate::analysis::flow::Node;
+use crate::analysis::logical::{Descriptor, Step};
+use crate::diag::{Diagnostic, Result};
+use crate::ir::{Defs, Id, Instruction, InstructionExt, Op, Operand, Pointer, StorageClass, Type, instruction};
+use spirv::MemoryAccess;
+
+/// A memory-access mask with its parameters, as it applies to one side of an access to `class`.
+fn memory_operands(operands: &[Operand], class: StorageClass, writes: bool) -> Vec<Operand> {
+    let Some((&Operand::MemoryAccess(mask), parameters)) = operands.split_first() else { return Vec::new() };
+    let mut kept =
+        mask - if writes { MemoryAccess::MAKE_POINTER_VISIBLE } else { MemoryAccess::MAKE_POINTER_AVAILABLE };
+    if matches!(class, StorageClass::Function | StorageClass::Private) {
+        kept -= MemoryAccess::NON_PRIVATE_POINTER
+            | MemoryAccess::MAKE_POINTER_VISIBLE
+            | MemoryAccess::MAKE_POINTER_AVAILABLE;
+    }
+    let with_parameters = mask.iter().filter(|&flag| !Operand::MemoryAccess(flag).additional_operands().is_empty());
+    let parameters = with_parameters
+        .zip(parameters)
+        .filter(|(flag, _)| kept.contains(*flag))
+        .map(|(_, parameter)| parameter.clone());
+    [Operand::MemoryAccess(kept)].into_iter().chain(parameters).collect()
+}
+
+impl<'m> Rewriter<'_, '_, '_, 'm> {
+    fn pointee(&self, address: Native) -> Result<Pointer> {
+        self.body
+            .editor
+            .pointer(address.ty)
+            .ok_or_else(|| Diagnostic::bad_input("type-mismatch", "the address is not a pointer"))
+    }
+
+    /// Reads one place as a `wanted`, the new type of what has its first node at `node`.
+    fn read(&mut self, place: &Located, access: &[Operand], node: Option<Node>, wanted: Id, result: Id) -> Result<Id> {
+        let cells = self.plan.origins.places.cells(place.origin());
+        match node {
+            Some(node) if cells.is_none() && !place.is_real => return self.read_descriptors(place, node, wanted),
+            _ => {}
+        }
+        let address = self.address(place)?;
+        let Pointer { class, pointee } = self.pointee(address)?;
+        let id = if pointee == wanted { result } else { self.body.editor.fresh() };
+        let operands = [Operand::IdRef(address.id)].into_iter().chain(memory_operands(access, class, false)).collect();
+        self.body.push(instruction(Op::Load, Some(pointee), Some(id), operands));
+        self.body.convert(id, pointee, wanted)
+    }
+
+    /// A resource, or an array of them, is "read" by noting where it is.
+    fn read_descriptors(&mut self, place: &Located, node: Node, wanted: Id) -> Result<Id> {
+        let places = &self.plan.origins.places;
+        let Some(count) =
+            places.get(place.origin()).and_then(|found| self.body.editor.part_count(found.pointer.pointee))
+        else {
+            return self.pack(place, node);
+        };
+        let mut elements = Vec::new();
+        for number in 0..count {
+            let origin = places
+                .find_step(place.origin(), Step::Descriptor(Descriptor::Literal(number)))
+                .ok_or_else(|| Diagnostic::internal("a resource was not analysed"))?;
+            let mut element = place.narrowed(origin);
+            element.indices.push(self.body.editor.uint(number));
+            elements.push(self.pack(&element, node)?);
+        }
+        Ok(self.body.composite(wanted, elements))
+    }
+
+    /// Writes to one place what `value` makes for its first node and its type.
+    fn write(
+        &mut self,
+        place: &Located,
+        access: &[Operand],
+        value: impl FnOnce(&mut Self, Option<Node>, Id) -> Result<Id>,
+    ) -> Result<Vec<Id>> {
+        let cells = self.plan.origins.places.cells(place.origin());
+        let is_one_pointer = self
+            .plan
+            .origins
+            .places
+            .get(place.origin())
+            .is_some_and(|place| !self.plan.origins.flow.is_aggregate(place.pointer.pointee));
+        // A variable that can only ever hold one pointer need not hold anything.
+        if cells.is_some_and(|cell| {
+            is_one_pointer && self.plan.is_lowered(cell) && self.plan.webs.group(cell).shape.len() == 0
+        }) {
+            return Ok(Vec::new());
+        }
+        let address = self.address(place)?;
+        let Pointer { class, pointee } = self.pointee(address)?;
+        let operands = [address.id, value(self, cells, pointee)?]
+            .map(Operand::IdRef)
+            .into_iter()
+            .chain(memory_operands(access, class, true))
+            .collect();
+        self.body.push(instruction(Op::Store, None, None, operands));
+        Ok(Vec::new())
+    }
+
+    fn is_descriptor(&self, value: &Located) -> bool {
+        value.choices.iter().all(|choice| self.plan.origins.places.cells(choice.origin).is_none())
+    }
+
+    pub fn load(&mut self, inst: &'m Instruction) -> Result<()> {
+        let (mut address, node) = (self.one(inst.id_at(0))?, self.node(inst.id()));
+        if node.is_some() && self.body.editor.kind(inst.ty()) == Type::Handle && self.is_descriptor(&address) {
+            if let Some(native) = &mut address.native {
+                self.body.push(instruction(
+                    Op::Load,
+                    inst.result_type,
+                    inst.result_id,
+                    [Operand::IdRef(native.id)].into_iter().chain(inst.operands[1..].iter().cloned()).collect(),
+                ));
+                *native = Native { id: inst.id(), ty: inst.ty() };
+            }
+            self.values.insert(inst.id(), Value::One(address));
+            return Ok(());
+        }
+        let ty = self.stored_type(inst.ty(), node)?;
+        let keeps_id = node.is_none() && !self.forks(&address, false);
+        let loaded = self.dispatch(&address, false, &[ty], &mut |this, place| {
+            let result = if keeps_id {
+                inst.id()
+            } else {
+                this.body.editor.fresh_like(if node.is_none() { inst.id() } else { 0 })
+            };
+            Ok(vec![this.read(place, &inst.operands[1..], node, ty, result)?])
+        })?;
+        self.define_stored(inst, ty, loaded[0])
+    }
+
+    /// The image behind a texel pointer's operand, which DXC may keep in a variable.
+    pub fn through_alias(&mut self, image: Located, inst: &Instruction) -> Result<Located> {
+        match image.choices.as_slice() {
+            _ if self.is_descriptor(&image) => Ok(image),
+            [only] if let Some(cell) = self.plan.origins.places.cells(only.origin) => {
+                let (ty, result) = (self.forms.leaf_type(self.plan, self.body.editor, cell)?, self.body.editor.fresh());
+                let packed = self.read(&image, &[], Some(cell), ty, result)?;
+                self.unpack(packed, cell)
+            }
+            _ => Err(Diagnostic::unsupported(
+                "resource-alias",
+                format!("{} is chosen among several aliases of images", self.body.editor.index.label(inst.id_at(0))),
+            )),
+        }
+    }
+
+    pub fn store(&mut self, inst: &'m Instruction) -> Result<()> {
+        let address = self.one(inst.id_at(0))?;
+        let value = |this: &mut Self, cells, ty| this.stored(inst.id_at(1), cells, ty);
+        self.dispatch(&address, true, &[], &mut |this, place| this.write(place, &inst.operands[2..], value)).map(drop)
+    }
+
+    pub fn copy_memory(&mut self, inst: &'m Instruction) -> Result<()> {
+        let (target, source) = (self.one(inst.id_at(0))?, self.one(inst.id_at(1))?);
+        let index = self.body.editor.index;
+        let is_as_declared = |value: &Located, position| {
+            value
+                .native
+                .is_some_and(|native| native.id == inst.id_at(position) && native.ty == index.type_of(native.id))
+        };
+        let declared = index.pointer_of(inst.id_at(0)).map_or(0, |pointer| pointer.pointee);
+        if is_as_declared(&target, 0)
+            && is_as_declared(&source, 1)
+            && index.pointer_of(inst.id_at(1)).is_some_and(|pointer| pointer.pointee == declared)
+        {
+            self.body.push(inst.clone());
+            return Ok(());
+        }
+        let target_access = &inst.operands[2..];
+        let second_mask = target_access.iter().rposition(|operand| matches!(operand, Operand::MemoryAccess(_)));
+        let source_access = &target_access[second_mask.unwrap_or(0)..];
+        let read = |this: &mut Self, node, ty| {
+            let mut arm = |this: &mut Self, place: &Located| {
+                let result = this.body.editor.fresh();
+                Ok(vec![this.read(place, source_access, node, ty, result)?])
+            };
+            Ok(this.dispatch(&source, false, &[ty], &mut arm)?[0])
+        };
+        if self.plan.origins.flow.slots.width(declared) > 0 {
+            return self
+                .dispatch(&target, true, &[], &mut |this, place| this.write(place, target_access, read))
+                .map(drop);
+        }
+        // Reading first takes one branch per origin, not one per pair.
+        let value = read(self, None, declared)?;
+        let converted = |this: &mut Self, _, ty| this.body.convert(value, declared, ty);
+        self.dispatch(&target, true, &[], &mut |this, place| this.write(place, target_access, converted)).map(drop)
+    }
+}

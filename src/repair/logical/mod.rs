@@ -1,0 +1,151 @@
+//! Repair under logical addressing, where a pointer becomes a tag and indices.
+//!
+//! ```text
+//! before  %p = OpSelect %ptr %c %a_element %b     after  %p.tag = OpSelect %uint %c %1 %2
+//!         %x = OpLoad %T %p                              %p.index = OpSelect %uint %c %i %0
+//!                                                        branch on %p.tag: load %a[%p.index], or %b
+//! ```
+//!
+//! The tag says which variable and which members; the indices are those into arrays, captured when
+//! the pointer was formed.
+
+mod access;
+mod atomics;
+mod explain;
+mod forms;
+mod memory;
+mod plan;
+mod rewrite;
+mod value;
+
+use super::roots::Roots;
+use super::{Repaired, Request, functions, lowering, misfiled};
+use crate::analysis::logical::{Origins, Webs};
+use crate::analysis::{CallGraph, legality};
+use crate::diag::{Diagnostic, Result};
+use crate::edit::{self, Editor, Edits};
+use crate::ir::{Defs, Function, Id, Index, InstructionExt, Module, Op, StorageClass, Type};
+use crate::log::Log;
+use forms::Forms;
+use plan::{Plan, Revision};
+use rewrite::Rewriter;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// Each round settles all that it finds, so real modules take at most four.
+const ROUNDS: usize = 24;
+
+/// What one round of analysis leads to.
+enum Step {
+    Again,
+    Hoist { locals: Vec<Id>, types: FxHashMap<Id, Id>, edits: Edits },
+    Done(Repaired),
+}
+
+pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool> {
+    if legality::first_violation(&Index::new(module), request.rules)?.is_none() {
+        return Ok(false);
+    }
+    misfiled::refile(module, log)?;
+    let mut roots = Roots::new(request.keep_exports);
+    let mut pinned = FxHashSet::default();
+    for _ in 0..ROUNDS {
+        match round(module, request, &mut roots, &mut pinned, log)? {
+            Step::Again => {}
+            Step::Hoist { locals, types, edits } => {
+                edits.apply(module);
+                edit::hoist_locals(module, |id| locals.binary_search(&id).is_ok(), |ty| types[&ty])?;
+            }
+            Step::Done(repaired) => {
+                repaired.apply(module, &roots);
+                return Ok(true);
+            }
+        }
+    }
+    Err(Diagnostic::limit(format!("the module's pointers do not settle within {ROUNDS} rounds of analysis")))
+}
+
+fn round(
+    module: &Module,
+    request: Request,
+    roots: &mut Roots,
+    pinned: &mut FxHashSet<Id>,
+    log: &mut Log,
+) -> Result<Step> {
+    let index = Index::new(module);
+    let calls = CallGraph::new(&index);
+    let bottom_up = calls.bottom_up(&index)?;
+    let origins = Origins::solve(&index, request.rules, &roots.list(&index, &calls), pinned)?;
+    let plan = Plan { webs: Webs::new(&origins, request.rules), origins, request };
+    let mut editor = Editor::new(&index);
+    Ok(match plan.review(&calls, roots, log)? {
+        Some(Revision::Released) => Step::Again,
+        Some(Revision::Pin(parameters)) => {
+            pinned.extend(parameters);
+            Step::Again
+        }
+        Some(Revision::Hoist(locals)) => {
+            Step::Hoist { types: private_types(&mut editor, &locals), locals, edits: editor.finish()? }
+        }
+        None => {
+            let functions = rewrite_all(&plan, &bottom_up, roots, &mut editor, log)?;
+            Step::Done(Repaired { functions, edits: editor.finish()?, outdated: pointer_declarations(&plan) })
+        }
+    })
+}
+
+/// The Private counterpart of each local's type.
+fn private_types(editor: &mut Editor, locals: &[Id]) -> FxHashMap<Id, Id> {
+    let index = editor.index;
+    let declared = locals.iter().filter_map(|&local| Some((index.type_of(local), index.pointer_of(local)?.pointee)));
+    declared.map(|(ty, pointee)| (ty, editor.pointer_type(StorageClass::Private, pointee))).collect()
+}
+
+fn rewrite_all<'i, 'm>(
+    plan: &Plan<'_, 'i, 'm>,
+    bottom_up: &[usize],
+    roots: &Roots,
+    editor: &mut Editor<'i, 'm>,
+    log: &mut Log,
+) -> Result<Vec<Function>> {
+    let flow = &plan.origins.flow;
+    let mut forms = Forms::new(plan);
+    edit::retag_debug_pointers(editor, StorageClass::Generic, StorageClass::Function);
+    for variable in flow.index.globals().filter(|variable| flow.node(None, variable.id()).is_some()) {
+        Rewriter::new(plan, &mut forms, editor, None)
+            .global_variable(variable)
+            .map_err(|error| error.at(flow.index.locate(variable)))?;
+    }
+    let emitted = functions::emit(
+        flow,
+        bottom_up,
+        editor,
+        |import| !roots.is_released(import),
+        |editor, callees, instance| {
+            let rewriter = Rewriter::new(plan, &mut forms, editor, Some(instance));
+            let is_address = |inst: &crate::ir::Instruction| {
+                matches!(flow.index.kind(inst.ty()), Type::Pointer(_) | Type::Handle)
+                    && flow.node(Some(instance), inst.id()).is_some()
+            };
+            let function = lowering::write(rewriter, flow, callees, instance, |inst| {
+                is_address(inst) && !plan.is_real_variable_pointer(instance, inst)
+            })?;
+            Ok(functions::Written { function, distinction: plan.chosen_buffers(instance) })
+        },
+    )?;
+    if log.explain {
+        explain::explain(plan, &forms, &emitted.variants, log);
+    }
+    Ok(emitted.functions)
+}
+
+/// The types and constants that involve pointers. Left unused, some would still be illegal.
+fn pointer_declarations(plan: &Plan) -> FxHashSet<Id> {
+    let flow = &plan.origins.flow;
+    let involves_pointers = |ty| flow.slots.width(ty) > 0 && flow.index.kind(ty) != Type::Handle;
+    let globals =
+        flow.index.module.types_global_values.iter().filter(|inst| !inst.is_variable() && !inst.is_extended());
+    globals
+        .filter(|inst| inst.op() == Op::TypeFunction || involves_pointers(inst.id()) || flow.slots.width(inst.ty()) > 0)
+        .map(InstructionExt::id)
+        .collect()
+}

@@ -1,0 +1,369 @@
+//! Reviews an analysis before anything is written: what must be refused, and what must first change.
+
+use crate::analysis::CallGraph;
+use crate::analysis::flow::{Instance, Node, Origin, Role, Site};
+use crate::analysis::logical::{Origins, RootId};
+use crate::analysis::logical::{Place, Root, Source, Webs};
+use crate::diag::{Diagnostic, Result};
+use crate::ir::{
+    Capability, Chain, Decoration, Defs, FunctionExt, Id, Instruction, InstructionExt, Op, StorageClass, Use,
+    pointer_use,
+};
+use crate::log::Log;
+use crate::repair::roots::Roots;
+use crate::repair::{Reach, Request, class_conflict};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
+
+pub struct Plan<'a, 'i, 'm> {
+    pub origins: Origins<'i, 'm>,
+    pub webs: Webs,
+    pub request: Request<'a>,
+}
+
+/// A change after which the analysis must run again.
+pub enum Revision {
+    /// Some function no longer has unknown callers.
+    Released,
+    /// These parameters cannot stand for just any variable.
+    Pin(Vec<Id>),
+    /// These locals, in order of id, must be named by other functions.
+    Hoist(Vec<Id>),
+}
+
+/// A pointer that a fixed signature stands in the way of.
+struct Obstacle {
+    symbol: Id,
+    node: Node,
+    why: &'static str,
+}
+
+impl<'m> Plan<'_, '_, 'm> {
+    pub fn is_lowered(&self, node: Node) -> bool {
+        self.webs.fault(node).is_some()
+    }
+
+    /// Whether a value stays a pointer that the target lets vary.
+    pub fn is_real_variable_pointer(&self, instance: Instance, inst: &Instruction) -> bool {
+        self.origins.flow.node(Some(instance), inst.id()).is_some_and(|node| self.is_real(node))
+    }
+
+    /// Whether a pointer has no tag and indices, only itself.
+    pub fn is_real(&self, node: Node) -> bool {
+        matches!(self.origins.flow.graph.info(node).role, Role::Scalar | Role::Cell | Role::Part)
+            && !self.is_lowered(node)
+    }
+
+    /// Under `VariablePointersStorageBuffer` alone a choice must keep to one buffer, over all calls.
+    pub fn chosen_buffers(&self, instance: Instance) -> Vec<u32> {
+        let choices = self
+            .origins
+            .flow
+            .function(instance)
+            .body()
+            .filter(|inst| !self.request.rules.spans_buffers && matches!(inst.op(), Op::Select | Op::Phi));
+        let real = choices
+            .filter_map(|inst| self.origins.flow.node(Some(instance), inst.id()))
+            .filter(|&node| self.is_real(node));
+        real.flat_map(|node| self.places(node)).map(|place| self.origins.places.root(place.root).id).collect()
+    }
+
+    pub fn places(&self, node: Node) -> impl Iterator<Item = &Place> {
+        self.origins.flow.graph.origins(node).iter().filter_map(|&origin| self.origins.places.get(origin))
+    }
+
+    fn roots(&self, node: Node) -> impl Iterator<Item = (RootId, &Root)> {
+        self.places(node).map(|place| (place.root, self.origins.places.root(place.root)))
+    }
+
+    /// The function with unknown callers whose parameter this root is.
+    fn fixed_function(&self, root: &Root) -> Option<Id> {
+        let flow = &self.origins.flow;
+        root.owner.filter(|&owner| root.is_parameter() && flow.is_fixed(owner)).map(|owner| flow.function(owner).id())
+    }
+
+    fn refusal(&self, code: &'static str, message: String, site: Site, node: Node) -> Diagnostic {
+        Diagnostic::unsupported(code, message)
+            .at(self.origins.flow.index.locate(site.inst))
+            .with_notes(self.origins.trails(node))
+    }
+
+    pub fn review(&self, calls: &CallGraph, roots: &mut Roots, log: &mut Log) -> Result<Option<Revision>> {
+        let (flow, index) = (&self.origins.flow, self.origins.flow.index);
+        let mut obstacles = self.broken_signatures();
+        let pins = self.escaping_parameters(&mut obstacles);
+        if !pins.is_empty() {
+            return Ok(Some(Revision::Pin(pins)));
+        }
+        let locals = self.foreign_locals(&mut obstacles)?;
+        for &Obstacle { symbol, node, why } in &obstacles {
+            roots.release(index, calls, symbol, log, || {
+                Diagnostic::unsupported(
+                    "fixed-signature",
+                    format!("{} is shared with code outside the module, and {why}", index.label(symbol)),
+                )
+                .at(index.locate_id(flow.graph.info(node).value))
+                .with_notes(self.webs.fault(node).map(|(_, fault)| fault.to_string()))
+                .with_notes(self.origins.trails(node))
+            })?;
+        }
+        if !obstacles.is_empty() {
+            return Ok(Some(Revision::Released));
+        }
+        if let Some((node, _)) = self.webs.faults().next().filter(|_| self.request.reach == Reach::Classes) {
+            return Err(class_conflict(
+                &flow.node_label(node),
+                index.locate_id(flow.graph.info(node).value),
+                self.origins.trails(node),
+            ));
+        }
+        for (&local, &(owner, user)) in &locals {
+            let [local, owner, user] =
+                [local, flow.function(owner).id(), flow.function(user).id()].map(|id| move || index.label(id));
+            log.changed(|| format!("moved {} of {} to Private: {} must name it", local(), owner(), user()));
+        }
+        if !locals.is_empty() {
+            return Ok(Some(Revision::Hoist(locals.into_keys().collect())));
+        }
+        if index.module.declares(Capability::Shader64BitIndexingEXT) && self.webs.faults().next().is_some() {
+            return Err(Diagnostic::unsupported(
+                "wide-index",
+                "a lowered pointer has 32-bit indices, but the module declares Shader64BitIndexingEXT",
+            ));
+        }
+        self.check_writes(log)?;
+        self.check_arithmetic()?;
+        Ok(None)
+    }
+
+    fn broken_signatures(&self) -> Vec<Obstacle> {
+        let flow = &self.origins.flow;
+        let is_generic = |ty| flow.index.pointer(ty).is_some_and(|pointer| pointer.class == StorageClass::Generic);
+        let mut obstacles = Vec::new();
+        for opening in self.origins.openings.iter().filter(|opening| flow.is_live(opening.node)) {
+            let declared = flow.graph.info(opening.node).ty;
+            if self.is_lowered(opening.node)
+                || is_generic(declared)
+                || self.places(opening.node).any(|place| Some(place.pointer) != flow.index.pointer(declared))
+            {
+                obstacles.push(Obstacle {
+                    symbol: opening.symbol,
+                    node: opening.node,
+                    why: "its type cannot carry this pointer",
+                });
+            }
+        }
+        for instance in flow.instances().filter(|&instance| flow.is_fixed(instance)) {
+            let generic = flow.function(instance).parameters.iter().filter(|parameter| is_generic(parameter.ty()));
+            let nodes = generic.filter_map(|parameter| flow.node(Some(instance), parameter.id()));
+            obstacles.extend(nodes.map(|node| Obstacle {
+                symbol: flow.function(instance).id(),
+                node,
+                why: "a parameter has no storage class",
+            }));
+        }
+        obstacles
+    }
+
+    /// A parameter can stand for any variable only while it stays within its own call, and is not
+    /// compared with a pointer that might be the same variable by another name.
+    fn escaping_parameters(&self, obstacles: &mut Vec<Obstacle>) -> Vec<Id> {
+        let flow = &self.origins.flow;
+        let mut pending = Vec::new();
+        let mut escapes =
+            |id: RootId, root: &Root, node, why: Option<&'static str>| match (self.fixed_function(root), why) {
+                (None, _) => pending.push(id),
+                (Some(symbol), Some(why)) => obstacles.push(Obstacle { symbol, node, why }),
+                (Some(_), None) => {}
+            };
+        for node in flow.graph.nodes().filter(|&node| flow.is_live(node)) {
+            let owner = flow.graph.info(node).owner;
+            for (id, root) in self.roots(node).filter(|(_, root)| root.is_parameter() && root.owner != owner) {
+                escapes(
+                    id,
+                    root,
+                    node,
+                    (owner.is_none() && self.is_lowered(node)).then_some("a parameter outlives the call"),
+                );
+            }
+        }
+        for (_, nodes) in self.lowered_comparisons() {
+            let all = || nodes.into_iter().flat_map(|node| self.roots(node).map(move |(id, root)| (id, root, node)));
+            if all().any(|(id, ..)| all().next().is_some_and(|first| first.0 != id)) {
+                all()
+                    .filter(|(_, root, _)| root.is_parameter())
+                    .for_each(|(id, root, node)| escapes(id, root, node, Some("a parameter is compared")));
+            }
+        }
+        // Whatever is passed to such a parameter escapes with it.
+        let mut seen = FxHashSet::default();
+        let mut pins = Vec::new();
+        while let Some(id) = pending.pop() {
+            let root = self.origins.places.root(id);
+            if root.is_parameter() && self.fixed_function(root).is_none() && seen.insert(id) {
+                pins.push(root.id);
+                pending.extend(&root.actuals);
+            }
+        }
+        pins
+    }
+
+    /// The comparisons that are made on tags and indices.
+    fn lowered_comparisons(&self) -> impl Iterator<Item = (Site<'m>, [Node; 2])> {
+        let flow = &self.origins.flow;
+        let comparisons =
+            flow.sites().filter(|site| matches!(site.inst.op(), Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff));
+        let with_nodes = comparisons.filter_map(|site| {
+            Some((site, [flow.node(site.instance, site.inst.id_at(0))?, flow.node(site.instance, site.inst.id_at(1))?]))
+        });
+        with_nodes.filter(|&(_, nodes)| !self.compares_natively(nodes))
+    }
+
+    pub fn compares_natively(&self, nodes: [Node; 2]) -> bool {
+        let mut pointers = nodes.into_iter().flat_map(|node| self.places(node)).map(|place| place.pointer);
+        let comparable = pointers
+            .next()
+            .is_some_and(|first| self.request.rules.may_vary(first.class) && pointers.all(|pointer| pointer == first));
+        nodes.iter().any(|&node| self.is_real(node)) || comparable && !nodes.iter().any(|&node| self.is_lowered(node))
+    }
+
+    /// The locals that another function reaches through a lowered pointer, each with its owner and that function.
+    fn foreign_locals(&self, obstacles: &mut Vec<Obstacle>) -> Result<BTreeMap<Id, (Instance, Instance)>> {
+        let (flow, index) = (&self.origins.flow, self.origins.flow.index);
+        let mut locals = BTreeMap::new();
+        for (site, position, node) in flow.operands().filter(|&(.., node)| self.is_lowered(node)) {
+            if !pointer_use(index, site.inst, position).dereferences() && !self.origins.calls_import(site) {
+                continue;
+            }
+            for (_, root) in self.roots(node) {
+                match (root.source, root.owner.zip(site.instance).filter(|(owner, user)| owner != user)) {
+                    (Source::Opaque, _) => {
+                        let message = format!(
+                            "{} cannot stay as it is, and may come from somewhere unknown",
+                            flow.node_label(node)
+                        );
+                        return Err(self
+                            .refusal("unknown-origin", message, site, node)
+                            .with_notes(self.webs.fault(node).map(|(_, fault)| fault.to_string())));
+                    }
+                    (_, None) => {}
+                    (Source::Variable, Some(functions)) => drop(locals.entry(root.id).or_insert(functions)),
+                    (_, Some((owner, _))) => obstacles.push(Obstacle {
+                        symbol: flow.function(owner).id(),
+                        node,
+                        why: "another function chooses its parameter at run time",
+                    }),
+                }
+            }
+        }
+        Ok(locals)
+    }
+
+    /// A write to read-only memory is undefined, so where it is one case of several it cannot be meant to run.
+    fn check_writes(&self, log: &mut Log) -> Result<()> {
+        let (flow, index) = (&self.origins.flow, self.origins.flow.index);
+        let writes =
+            || flow.operands().filter(|&(site, position, _)| pointer_use(index, site.inst, position) == Use::Write);
+        let is_read_only = |node| self.places(node).next().is_some() && self.places(node).all(|place| place.read_only);
+        let possible: FxHashSet<*const Instruction> = writes()
+            .filter(|&(.., node)| self.places(node).any(|place| !place.read_only))
+            .map(|(site, ..)| site.inst as _)
+            .collect();
+        let mut reported = FxHashSet::default();
+        for (site, _, node) in writes().filter(|&(.., node)| is_read_only(node)) {
+            let always_runs = site.instance.is_some_and(|instance| {
+                flow.function(instance).blocks[0].instructions.as_ptr_range().contains(&(site.inst as _))
+            });
+            if always_runs || !possible.contains(&(site.inst as _)) {
+                let message = format!("a write through {} can only reach read-only memory", flow.node_label(node));
+                return Err(self
+                    .refusal("read-only-store", message, site, node)
+                    .with_help("copy the value into a local, and pass that"));
+            }
+            if reported.insert(flow.graph.info(node).value) {
+                log.notice(format!(
+                    "left out a conditional write through {} for the calls that pass read-only memory",
+                    flow.node_label(node)
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Adding to a lowered pointer adds to its last index, and comparing compares indices. That is
+    /// right only within an array.
+    fn check_arithmetic(&self) -> Result<()> {
+        let (flow, index) = (&self.origins.flow, self.origins.flow.index);
+        // Places outside arrays that are offset: fine for as long as the result is only ever undefined.
+        let mut stepped_past = FxHashSet::default();
+        for site in flow.sites() {
+            let Some(chain) = Chain::of(site.inst).filter(|chain| chain.offset(index).is_some()) else { continue };
+            let (Some(base), Some(result)) =
+                (flow.node(site.instance, chain.base), flow.node(site.instance, site.inst.id()))
+            else {
+                continue;
+            };
+            let stride = |ty| index.literal(ty, Decoration::ArrayStride);
+            for (&origin, place) in flow
+                .graph
+                .origins(base)
+                .iter()
+                .filter(|_| self.is_lowered(result))
+                .filter_map(|origin| Some((origin, self.origins.places.get(*origin)?)))
+            {
+                let root = self.origins.places.root(place.root);
+                let is_own = matches!(
+                    place.pointer.class,
+                    StorageClass::Function | StorageClass::Private | StorageClass::Workgroup
+                ) && self.fixed_function(root).is_none();
+                let why = match place.array {
+                    Some(array)
+                        if stride(array).zip(stride(index.type_of(chain.base))).is_some_and(|(a, b)| a != b) =>
+                    {
+                        "by a stride that is not its array's"
+                    }
+                    None if !is_own => "but does not point into an array",
+                    None => {
+                        stepped_past
+                            .extend([Some(origin), self.origins.follow(site.inst, origin)].into_iter().flatten());
+                        continue;
+                    }
+                    Some(_) => continue,
+                };
+                return Err(self.refusal(
+                    "pointer-arithmetic",
+                    format!("{} is offset {why}", flow.node_label(base)),
+                    site,
+                    base,
+                ));
+            }
+        }
+        for (site, nodes) in self.lowered_comparisons() {
+            let mut descriptors = FxHashMap::<RootId, (Origin, bool)>::default();
+            for (node, origin) in
+                nodes.into_iter().flat_map(|node| flow.graph.origins(node).iter().map(move |&origin| (node, origin)))
+            {
+                let Some(place) = self.origins.places.get(origin) else { continue };
+                let (first, is_dynamic) =
+                    *descriptors.entry(place.root).or_insert((origin, place.has_dynamic_descriptor()));
+                let why = match () {
+                    () if stepped_past.contains(&origin) => "is offset outside any array",
+                    () if first != origin && (is_dynamic || place.has_dynamic_descriptor()) => {
+                        "indexes an array of resources"
+                    }
+                    () if self.origins.places.root(place.root).source == Source::Opaque => {
+                        "comes from somewhere unknown"
+                    }
+                    () => continue,
+                };
+                return Err(self.refusal(
+                    "pointer-comparison",
+                    format!("{} is compared, but {why}", flow.node_label(node)),
+                    site,
+                    node,
+                ));
+            }
+        }
+        Ok(())
+    }
+}

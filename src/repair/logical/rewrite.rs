@@ -1,0 +1,593 @@
+//! Rewrites the instructions that form, carry and compare pointers.
+
+use super::forms::Forms;
+use super::plan::Plan;
+use super::value::{Choice, Located, Native, Value};
+use crate::analysis::flow::{Instance, Node, Origin, Role};
+use crate::analysis::logical::{RootId, Shape, Source, Step};
+use crate::diag::{Diagnostic, Result};
+use crate::edit::{Body, Editor};
+use crate::ir::{
+    Chain, Decoration, Defs, Id, Instruction, InstructionExt, Op, Operand, Pointer, Type, id_operands, instruction,
+    is_cast,
+};
+use crate::repair::lowering::{Carrier, Lowering};
+use rustc_hash::FxHashMap;
+
+pub struct Rewriter<'e, 'p, 'i, 'm> {
+    pub plan: &'p Plan<'p, 'i, 'm>,
+    pub forms: &'e mut Forms,
+    pub body: Body<'e, 'i, 'm>,
+    pub instance: Option<Instance>,
+    pub values: FxHashMap<Id, Value<'m>>,
+    /// The parameters that stand for variables.
+    bases: FxHashMap<RootId, Native>,
+}
+
+impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
+    pub fn new(
+        plan: &'p Plan<'p, 'i, 'm>,
+        forms: &'e mut Forms,
+        editor: &'e mut Editor<'i, 'm>,
+        instance: Option<Instance>,
+    ) -> Self {
+        Self {
+            plan,
+            forms,
+            body: Body::new(editor),
+            instance,
+            values: FxHashMap::default(),
+            bases: FxHashMap::default(),
+        }
+    }
+
+    pub fn node(&self, value: Id) -> Option<Node> {
+        self.plan.origins.flow.node(self.instance, value)
+    }
+
+    pub fn stored_type(&mut self, ty: Id, first: Option<Node>) -> Result<Id> {
+        self.forms.stored_type(self.plan, self.body.editor, ty, first)
+    }
+
+    /// The variable or parameter that a root is.
+    pub fn base(&mut self, id: RootId) -> Result<Native> {
+        let root = self.plan.origins.places.root(id);
+        if let Some(&base) = self.bases.get(&id) {
+            return Ok(base);
+        }
+        if root.source != Source::Variable || root.owner.is_some_and(|owner| Some(owner) != self.instance) {
+            return Err(Diagnostic::unsupported(
+                "unknown-origin",
+                format!("{} cannot be named here", self.body.editor.index.label(root.id)),
+            ));
+        }
+        let pointer = self.forms.pointer(self.plan, self.body.editor, root.whole)?;
+        Ok(Native {
+            id: root.id,
+            ty: self.body.editor.pointer_type_like(self.body.editor.index.type_of(root.id), pointer),
+        })
+    }
+
+    pub fn value(&mut self, id: Id) -> Result<Value<'m>> {
+        if let Some(value) = self.values.get(&id) {
+            return Ok(value.clone());
+        }
+        let flow = &self.plan.origins.flow;
+        let (Some(def), Some(node)) = (flow.index.get(id), self.node(id)) else {
+            return Err(Diagnostic::bad_input(
+                "type-mismatch",
+                format!("{} is not a logical pointer", flow.index.label(id)),
+            ));
+        };
+        let origin = flow.graph.origins(node).first().copied();
+        let is_global = flow.graph.info(node).owner.is_none();
+        Ok(match (def.operation().0, origin.and_then(|origin| self.plan.origins.places.get(origin))) {
+            _ if flow.is_aggregate(def.ty()) && (is_global || def.op() == Op::Undef) => {
+                Value::Aggregate(self.constant(def, node)?)
+            }
+            (Op::Undef, _) => Value::One(Located::default()),
+            _ if !is_global => {
+                return Err(Diagnostic::bad_input(
+                    "undefined-id",
+                    format!("{} is used before it is defined", flow.index.label(id)),
+                ));
+            }
+            (Op::ConstantNull, _) => Value::One(Located::at(Origin::NULL)),
+            (Op::Variable, Some(place)) => Value::One(Located {
+                native: Some(self.base(place.root)?),
+                ..Located::at(origin.unwrap_or(Origin::NULL))
+            }),
+            (op, _) if is_cast(op) => self.value(def.ids_from(0).next().unwrap_or(0))?,
+            _ if let Some(chain) = Chain::of(def) => {
+                let base = self.one(chain.base)?;
+                Value::One(self.advance(def, base)?)
+            }
+            _ => Value::One(Located {
+                native: Some(Native { id, ty: def.ty() }),
+                ..Located::at(origin.unwrap_or(Origin::NULL))
+            }),
+        })
+    }
+
+    pub fn one(&mut self, id: Id) -> Result<Located> {
+        match self.value(id)? {
+            Value::One(value) => Ok(value),
+            Value::Aggregate(_) => Err(Diagnostic::bad_input(
+                "type-mismatch",
+                format!("{} is not a pointer", self.body.editor.index.label(id)),
+            )),
+            Value::Deferred(_) => Err(Diagnostic::unsupported(
+                "unknown-origin",
+                "an image that is made from a chosen resource cannot be passed on",
+            )),
+        }
+    }
+
+    fn constant(&mut self, def: &'m Instruction, first: Node) -> Result<Native> {
+        let ty = self.stored_type(def.ty(), Some(first))?;
+        let id = match def.op() {
+            _ if let Some(&known) = self.forms.constants.get(&def.id()) => known,
+            Op::Undef => self.body.editor.undef(ty),
+            Op::ConstantNull => self.body.editor.null(ty),
+            Op::ConstantComposite | Op::SpecConstantComposite => {
+                let parts = self.stored_parts(def, first)?;
+                let id = if ty == def.ty() && def.ids_from(0).eq(parts.iter().copied()) {
+                    def.id()
+                } else {
+                    self.body.composite(ty, parts)
+                };
+                self.forms.constants.extend(self.body.editor.op_of(id).is_constant().then_some((def.id(), id)));
+                id
+            }
+            _ => {
+                return Err(Diagnostic::unsupported(
+                    "unknown-origin",
+                    "this constant holds pointers in a way that cannot be rewritten",
+                )
+                .at(self.body.editor.index.quote(def)));
+            }
+        };
+        Ok(Native { id, ty })
+    }
+
+    /// The constituents of a composite whose first node is `first`.
+    fn stored_parts(&mut self, inst: &Instruction, first: Node) -> Result<Vec<Id>> {
+        let flow = &self.plan.origins.flow;
+        self.body.editor.check_growth()?;
+        let part = |(number, value)| {
+            let ty = flow.index.part(inst.ty(), number).unwrap_or(0);
+            let node = (flow.slots.width(ty) > 0).then(|| first.slot(flow.slots.offset(inst.ty(), number)));
+            let wanted = self.stored_type(ty, node)?;
+            self.stored(value, node, wanted)
+        };
+        (0..).zip(inst.ids_from(0)).map(part).collect()
+    }
+
+    /// Any value as a `wanted`, which is the new type of what has its first node at `node`.
+    pub fn stored(&mut self, value: Id, node: Option<Node>, wanted: Id) -> Result<Id> {
+        let Some(node) = node else { return self.body.convert(value, self.body.editor.index.type_of(value), wanted) };
+        match self.value(value)? {
+            Value::Aggregate(found) => self.body.convert(found.id, found.ty, wanted),
+            _ => self.one(value).and_then(|value| self.pack(&value, node)),
+        }
+    }
+
+    /// Records an instruction's result, given in its stored form.
+    pub fn define_stored(&mut self, inst: &Instruction, ty: Id, stored: Id) -> Result<()> {
+        let node = self.node(inst.id());
+        let is_aggregate = self.plan.origins.flow.is_aggregate(inst.ty());
+        let keeps_id = is_aggregate || node.is_none_or(|node| !self.plan.is_lowered(node));
+        if keeps_id && stored != inst.id() {
+            self.body.define_as(inst.id(), ty, stored);
+        }
+        let value = match node {
+            None => return Ok(()),
+            Some(_) if is_aggregate => Value::Aggregate(Native { id: inst.id(), ty }),
+            Some(node) => Value::One(self.unpack(if keeps_id { inst.id() } else { stored }, node)?),
+        };
+        self.values.insert(inst.id(), value);
+        Ok(())
+    }
+
+    fn variable(&mut self, inst: &'m Instruction) -> Result<Instruction> {
+        let origin = self.plan.origins.flow.origins(self.instance, inst.id()).first().copied().unwrap_or(Origin::NULL);
+        let native = self.address(&Located::at(origin))?;
+        self.values.insert(inst.id(), Value::One(Located { native: Some(native), ..Located::at(origin) }));
+        let mut variable = Instruction { result_type: Some(native.ty), ..inst.clone() };
+        if let Some((initializer, pointer)) = inst.initializer().zip(self.body.editor.pointer(native.ty)) {
+            let stored = self.stored(initializer, self.plan.origins.places.cells(origin), pointer.pointee)?;
+            if self.body.editor.def(stored).is_none() {
+                return Err(Diagnostic::unsupported(
+                    "initializer",
+                    "the initializer cannot be rewritten as a constant",
+                )
+                .with_help("store the value at the start of the function instead"));
+            }
+            variable.operands[1] = Operand::IdRef(stored);
+        }
+        Ok(variable)
+    }
+
+    pub fn global_variable(&mut self, inst: &'m Instruction) -> Result<()> {
+        let variable = if inst.op() == Op::Variable { self.variable(inst)? } else { return Ok(()) };
+        if (variable.result_type, &variable.operands) != (inst.result_type, &inst.operands) {
+            self.body.editor.define(variable);
+        }
+        Ok(())
+    }
+
+    /// Applies an access chain or texel pointer to a tag and indices. Only an offset needs code.
+    fn advance(&mut self, inst: &Instruction, mut value: Located) -> Result<Located> {
+        let (origins, uint) = (&self.plan.origins, self.body.editor.uint_type());
+        let chain = Chain::of(inst);
+        let in_array = value
+            .choices
+            .iter()
+            .any(|choice| origins.places.get(choice.origin).is_some_and(|place| place.array.is_some()));
+        if let Some(offset) = chain.and_then(|chain| chain.offset(self.body.editor)).filter(|_| in_array) {
+            let terms = [self.index_from_end(&value, 1), self.as_uint(offset)];
+            let sum = match terms.map(|term| self.body.editor.integer(term)) {
+                [Some(a), Some(b)] => self.body.editor.uint((a + b) as u32),
+                [Some(0), _] => terms[1],
+                _ => self.body.apply(Op::IAdd, uint, terms),
+            };
+            value.indices.pop();
+            value.indices.push(sum);
+        }
+        let mut taken: Option<&[Step]> = None;
+        for Choice { origin, .. } in &mut value.choices {
+            let before = origins.places.get(*origin).map_or(0, |place| place.path.len());
+            *origin = origins
+                .follow(inst, *origin)
+                .ok_or_else(|| Diagnostic::internal("an access chain was not analysed"))?;
+            let Some(steps) = origins.places.get(*origin).map(|place| &place.path[before..]) else { continue };
+            if !taken.get_or_insert(steps).iter().map(|step| step.indices()).eq(steps.iter().map(|step| step.indices()))
+            {
+                return Err(Diagnostic::bad_input("type-mismatch", "the base may point to types of different shapes"));
+            }
+        }
+        match (chain, taken.unwrap_or_default()) {
+            (Some(chain), steps) => value
+                .indices
+                .extend(chain.indices().zip(steps).filter(|(_, step)| step.indices() > 0).map(|(index, _)| index)),
+            (None, &[Step::Texel { coordinates, sample, .. }]) => {
+                let ty = self.body.editor.type_of(inst.id_at(1));
+                let vector = if coordinates == 1 {
+                    None
+                } else {
+                    Some(crate::repair::lowering::packed_type(self.body.editor, uint, coordinates as usize))
+                };
+                let packed = vector
+                    .filter(|&vector| vector != ty)
+                    .map_or(inst.id_at(1), |vector| self.body.apply(Op::Bitcast, vector, [inst.id_at(1)]));
+                value.indices.extend(crate::repair::lowering::unpack(
+                    &mut self.body,
+                    uint,
+                    packed,
+                    coordinates as usize,
+                ));
+                value.indices.extend(sample.then(|| inst.id_at(2)));
+            }
+            (None, _) => {}
+        }
+        Ok(Located { native: None, ..value })
+    }
+
+    /// An access chain, a texel pointer, or a copy or cast of one pointer.
+    fn derive(&mut self, inst: &'m Instruction, node: Node) -> Result<()> {
+        let is_copy = is_cast(inst.op());
+        if is_copy && let deferred @ Value::Deferred(_) = self.value(inst.id_at(0))? {
+            self.values.insert(inst.id(), deferred);
+            return Ok(());
+        }
+        let mut base = self.one(inst.id_at(0))?;
+        if inst.op() == Op::ImageTexelPointer {
+            base = self.through_alias(base, inst)?;
+        }
+        let op = if is_copy { Op::CopyObject } else { inst.op() };
+        let emit = |body: &mut Body, ty, base| {
+            let operands = id_operands([base].into_iter().chain(inst.ids_from(1)));
+            body.push(instruction(op, Some(ty), inst.result_id, operands));
+            Some(Native { id: inst.id(), ty })
+        };
+        let value = if self.plan.is_real(node) {
+            let ty = self.forms.leaf_type(self.plan, self.body.editor, node)?;
+            let declared = self.body.editor.index.type_of(inst.id_at(0));
+            let base_type = match base.origin() {
+                _ if is_copy => ty,
+                Origin::NULL => base.native.map_or(declared, |native| native.ty),
+                _ if base.is_real => self.address(&base)?.ty,
+                origin => self
+                    .forms
+                    .pointer(self.plan, self.body.editor, origin)
+                    .map(|pointer| self.body.editor.pointer_type_like(declared, pointer))?,
+            };
+            let base = self.native_as(&base, base_type)?;
+            emit(&mut self.body, ty, base);
+            self.real(node, inst.id())?
+        } else {
+            let keeps_native = is_copy || self.plan.origins.flow.graph.info(node).role == Role::Direct;
+            let native = base.native.filter(|_| keeps_native);
+            let mut value = if is_copy { base } else { self.advance(inst, base)? };
+            if let Some(native) = native {
+                let pointer = self.forms.pointer(self.plan, self.body.editor, value.origin())?;
+                let ty = if is_copy { native.ty } else { self.body.editor.pointer_type_like(inst.ty(), pointer) };
+                value.native = emit(&mut self.body, ty, native.id);
+            }
+            value
+        };
+        self.values.insert(inst.id(), Value::One(value));
+        Ok(())
+    }
+
+    fn composite(&mut self, inst: &'m Instruction) -> Result<()> {
+        let (flow, node) = (&self.plan.origins.flow, self.node(inst.id()));
+        let ty = self.stored_type(inst.ty(), node)?;
+        let path = || (0..inst.operands.len()).filter_map(|position| inst.literal_at(position));
+        let mut operands = inst.operands.clone();
+        match (inst.op(), node) {
+            (Op::CompositeConstruct, Some(first)) => operands = id_operands(self.stored_parts(inst, first)?),
+            (Op::CompositeInsert, Some(first))
+                if let Some((part, slot)) = flow.slots.descend(flow.index, inst.ty(), path()) =>
+            {
+                let part_node = (flow.slots.width(part) > 0).then(|| first.slot(slot));
+                let wanted = self.stored_type(part, part_node)?;
+                operands[0] = Operand::IdRef(self.stored(inst.id_at(0), part_node, wanted)?);
+                operands[1] = Operand::IdRef(self.stored(inst.id_at(1), node, ty)?);
+            }
+            (Op::CompositeExtract, _) if let Value::Aggregate(found) = self.value(inst.id_at(0))? => {
+                operands[0] = Operand::IdRef(found.id)
+            }
+            (Op::CopyObject | Op::CopyLogical, Some(_)) => {
+                let copy = self.stored(inst.id_at(0), node, ty)?;
+                return self.define_stored(inst, ty, copy);
+            }
+            _ => {
+                return Err(Diagnostic::bad_input(
+                    "type-mismatch",
+                    "a pointer is used as a composite, or as a part of one that holds none",
+                ));
+            }
+        }
+        let result = self.body.emit(inst.op(), ty, operands);
+        self.define_stored(inst, ty, result)
+    }
+
+    fn compare(&mut self, inst: &'m Instruction) -> Result<()> {
+        let (a, b) = (self.one(inst.id_at(0))?, self.one(inst.id_at(1))?);
+        if let [Some(first), Some(second)] = [0, 1].map(|position| self.node(inst.id_at(position)))
+            && self.plan.compares_natively([first, second])
+        {
+            let typed =
+                [&a, &b].into_iter().max_by_key(|value| (value.origin() != Origin::NULL, value.is_real)).unwrap_or(&a);
+            let ty = self.address(typed).or_else(|_| self.address(if a.is_real { &a } else { &b }))?.ty;
+            let operands = [self.native_as(&a, ty)?, self.native_as(&b, ty)?];
+            self.body.push(instruction(inst.op(), inst.result_type, inst.result_id, id_operands(operands)));
+            return Ok(());
+        }
+        let (uint, ty) = (self.body.editor.uint_type(), inst.ty());
+        let result = if inst.op() == Op::PtrDiff {
+            let indices = [&a, &b].map(|value| self.index_from_end(value, 1));
+            let difference = self.body.apply(Op::ISub, uint, indices);
+            match self.body.editor.kind(ty) {
+                _ if ty == uint => difference,
+                Type::Int { bits: 32, .. } => self.body.apply(Op::Bitcast, ty, [difference]),
+                _ => self.body.apply(Op::SConvert, ty, [difference]),
+            }
+        } else {
+            let tagged = a.choices.iter().chain(&b.choices).any(|choice| choice.origin != a.origin());
+            let shape = Shape { tagged, indices: a.indices.len().max(b.indices.len()) as u32 };
+            let (test, combine) =
+                if inst.op() == Op::PtrEqual { (Op::IEqual, Op::LogicalAnd) } else { (Op::INotEqual, Op::LogicalOr) };
+            let mut result = None;
+            for pair in self.integers(&a, shape)?.into_iter().zip(self.integers(&b, shape)?) {
+                let part = self.body.apply(test, ty, [pair.0, pair.1]);
+                result = Some(result.map_or(part, |earlier| self.body.apply(combine, ty, [earlier, part])));
+            }
+            result.unwrap_or_else(|| self.body.editor.boolean(inst.op() == Op::PtrEqual))
+        };
+        self.body.define_as(inst.id(), ty, result);
+        Ok(())
+    }
+
+    /// Debug information can name a whole variable or a real pointer. Otherwise the variable that
+    /// it describes is left without a location, as after optimization.
+    fn mention(&mut self, inst: &'m Instruction) -> Result<()> {
+        let mut kept = inst.clone();
+        let is_declaration = self.body.editor.debug_op(inst) == Some(crate::ir::DebugOp::Declare);
+        for id in kept.operands.iter_mut().filter_map(Operand::id_ref_any_mut) {
+            if self.node(*id).is_none() {
+                continue;
+            }
+            let is_parameter = self.body.editor.op_of(*id) == Op::FunctionParameter;
+            *id = match self.value(*id) {
+                Ok(Value::Aggregate(found)) => found.id,
+                Ok(Value::One(Located { native: Some(native), .. }))
+                    if native.id == *id
+                        && (!is_declaration || is_parameter || self.body.editor.op_of(*id) == Op::Variable) =>
+                {
+                    *id
+                }
+                Ok(Value::One(value)) if let Some(whole) = self.whole_variable(&value).filter(|_| is_declaration) => {
+                    whole
+                }
+                _ => return Ok(()),
+            };
+        }
+        self.body.push(kept);
+        Ok(())
+    }
+
+    fn whole_variable(&mut self, value: &Located) -> Option<Id> {
+        let place = self
+            .plan
+            .origins
+            .places
+            .get(value.origin())
+            .filter(|place| value.choices.len() == 1 && !value.is_real && place.path.is_empty())?;
+        self.base(place.root).ok().map(|base| base.id)
+    }
+
+    /// The parameter that stands for a variable, if `node` is one.
+    fn formal(&self, node: Node) -> Option<(Origin, RootId)> {
+        let graph = &self.plan.origins.flow.graph;
+        let origin = graph.origins(node).first().copied().filter(|_| graph.info(node).role == Role::Direct)?;
+        Some((origin, self.plan.origins.places.get(origin)?.root))
+    }
+
+    /// Declarations are assumed not to alias, so what a parameter could alias must now say so itself.
+    fn inherit_aliased(&mut self, parameter: Id, node: Node) {
+        let index = self.body.editor.index;
+        for root in self
+            .plan
+            .places(node)
+            .map(|place| self.plan.origins.places.root(place.root))
+            .filter(|_| index.has(parameter, Decoration::Aliased))
+        {
+            if root.owner.is_none() && !index.has(root.id, Decoration::Restrict) {
+                self.body.editor.flag(root.id, Decoration::Aliased);
+            }
+        }
+    }
+}
+
+impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
+    fn body(&mut self) -> &mut Body<'e, 'i, 'm> {
+        &mut self.body
+    }
+
+    fn into_body(self) -> Body<'e, 'i, 'm> {
+        self.body
+    }
+
+    fn carriers(&mut self, node: Node, ty: Id) -> Result<Vec<Carrier>> {
+        let places = &self.plan.origins.places;
+        let (mut carriers, shape) = if let Some((origin, root)) = self.formal(node) {
+            let (root, indices) = (places.root(root), places.get(origin).map_or(0, |place| place.indices));
+            let Pointer { class, pointee } = self.forms.pointer(self.plan, self.body.editor, root.whole)?;
+            let ty = if root.source == Source::HandleParameter {
+                pointee
+            } else {
+                self.body.editor.pointer_type_like(ty, Pointer { class, pointee })
+            };
+            (vec![Carrier { ty, suffix: (origin != root.whole).then_some(".base") }], Shape { tagged: false, indices })
+        } else if self.plan.origins.flow.is_aggregate(ty) || !self.plan.is_lowered(node) {
+            return Ok(vec![Carrier { ty: self.stored_type(ty, Some(node))?, suffix: None }]);
+        } else {
+            (Vec::new(), Forms::own_shape(self.plan, node))
+        };
+        for number in 0..shape.len() {
+            carriers.push(Carrier {
+                ty: self.body.editor.uint_type(),
+                suffix: Some(if shape.tagged && number == 0 { ".tag" } else { ".index" }),
+            });
+        }
+        Ok(carriers)
+    }
+
+    fn split(&mut self, value: Id, node: Node, ty: Id) -> Result<Vec<Id>> {
+        let (places, carriers) = (&self.plan.origins.places, self.carriers(node, ty)?);
+        let Some((origin, root)) = self.formal(node) else {
+            return match carriers[..] {
+                [Carrier { ty, suffix: None }] => Ok(vec![self.stored(value, Some(node), ty)?]),
+                _ => self.one(value).and_then(|value| self.integers(&value, Forms::own_shape(self.plan, node))),
+            };
+        };
+        let argument = self.one(value)?;
+        if places.root(root).source == Source::HandleParameter {
+            return Ok(vec![self.handle(&argument)?]);
+        }
+        let Some(place) = places
+            .get(argument.origin())
+            .filter(|place| !argument.is_real && (origin != places.root(root).whole || place.path.is_empty()))
+        else {
+            return Ok(vec![self.native_as(&argument, carriers[0].ty)?]);
+        };
+        let base = match argument.native.filter(|_| places.root(place.root).source == Source::Opaque) {
+            Some(native) => native,
+            None => self.base(place.root)?,
+        };
+        if base.ty != carriers[0].ty {
+            return Err(Diagnostic::unsupported(
+                "type-mismatch",
+                "the argument's pointer type is a duplicate of the parameter's, with other decorations",
+            ));
+        }
+        Ok([base.id]
+            .into_iter()
+            .chain(self.integers(&argument, Shape { tagged: false, indices: carriers.len() as u32 - 1 })?)
+            .collect())
+    }
+
+    fn bind(&mut self, value: Id, node: Node, ty: Id, ids: &[Id]) -> Result<()> {
+        let carriers = self.carriers(node, ty)?;
+        let bound = match (self.formal(node), &carriers[..]) {
+            (Some((origin, root)), &[Carrier { ty, suffix }, ..]) => {
+                let base = Native { id: ids[0], ty };
+                self.bases.insert(root, base);
+                // Two parts of one variable were distinct; two parameters for all of it are not.
+                if suffix.is_some()
+                    && self.instance.is_some_and(|own| {
+                        self.plan
+                            .origins
+                            .flow
+                            .function(own)
+                            .parameters
+                            .iter()
+                            .filter(|other| self.node(other.id()).is_some())
+                            .count()
+                            > 1
+                    })
+                {
+                    self.body.editor.flag(base.id, Decoration::Aliased);
+                }
+                Value::One(Located {
+                    native: suffix.is_none().then_some(base),
+                    indices: ids[1..].into(),
+                    ..Located::at(origin)
+                })
+            }
+            (None, &[Carrier { ty: stored, suffix: None }]) if self.plan.origins.flow.is_aggregate(ty) => {
+                Value::Aggregate(Native { id: ids[0], ty: stored })
+            }
+            (None, [Carrier { suffix: None, .. }]) => Value::One(self.real(node, ids[0])?),
+            _ => {
+                self.inherit_aliased(value, node);
+                Value::One(self.of_integers(node, Forms::own_shape(self.plan, node), ids))
+            }
+        };
+        self.values.insert(value, bound);
+        Ok(())
+    }
+
+    fn instruction(&mut self, inst: &'m Instruction) -> Result<()> {
+        let result = self.node(inst.id());
+        if result.is_none() && !inst.ids_from(0).any(|id| self.node(id).is_some()) {
+            self.body.push(inst.clone());
+            return Ok(());
+        }
+        let is_aggregate = self.plan.origins.flow.is_aggregate(inst.ty());
+        match (inst.op(), result) {
+            (Op::Variable, _) => self.variable(inst).map(|variable| self.body.push(variable)),
+            (Op::Undef, _) => Ok(()),
+            (Op::CompositeConstruct | Op::CompositeInsert | Op::CompositeExtract | Op::CopyLogical, _) => {
+                self.composite(inst)
+            }
+            (Op::CopyObject, _) if is_aggregate => self.composite(inst),
+            (op, Some(node))
+                if !is_aggregate
+                    && (op == Op::ImageTexelPointer
+                        || is_cast(op) && self.node(inst.id_at(0)).is_some()
+                        || Chain::of(inst).is_some()) =>
+            {
+                self.derive(inst, node)
+            }
+            (Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff, _) => self.compare(inst),
+            (Op::Load, _) if self.node(inst.id_at(0)).is_some() => self.load(inst),
+            (Op::Store, _) if self.node(inst.id_at(0)).is_some() => self.store(inst),
+            (Op::CopyMemory, _) if inst.ids_from(0).take(2).all(|id| self.node(id).is_some()) => self.copy_memory(inst),
+            _ if self.body.editor.is_informative(inst) => self.mention(inst),
+            _ => self.access(inst),
+        }
+    }
+}

@@ -1,0 +1,260 @@
+//! A pointer while a function is written: as itself, as a tag and indices, or both.
+
+use super::forms::Forms;
+use super::rewrite::Rewriter;
+use crate::analysis::flow::{Node, Origin};
+use crate::analysis::logical::{Descriptor, Shape, Source, Step};
+use crate::diag::{Diagnostic, Result};
+use crate::ir::{Defs, Id, Instruction, Op, Pointer, StorageClass, Type};
+use crate::repair::lowering;
+use smallvec::SmallVec;
+
+#[derive(Clone, Copy)]
+pub struct Choice {
+    pub origin: Origin,
+    /// The value of the run-time tag that means this origin. An access chain changes only the origin.
+    pub case: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Native {
+    pub id: Id,
+    pub ty: Id,
+}
+
+/// One pointer or handle.
+#[derive(Clone, Default)]
+pub struct Located {
+    pub native: Option<Native>,
+    /// Whether it has only `native`. Its choice then merely tells its type.
+    pub is_real: bool,
+    pub choices: SmallVec<[Choice; 1]>,
+    pub tag: Option<Id>,
+    /// Aligned at the end: a place with fewer indices ignores the first ones, which are zero. So an
+    /// access chain just appends, and an offset goes to the last, whatever the origin.
+    pub indices: SmallVec<[Id; 4]>,
+}
+
+#[derive(Clone)]
+pub enum Value<'m> {
+    One(Located),
+    /// An aggregate that holds pointers, and its new type.
+    Aggregate(Native),
+    /// An image made from handles that are not at hand yet. It is made anew at each use.
+    Deferred(&'m Instruction),
+}
+
+impl Located {
+    pub fn at(origin: Origin) -> Self {
+        Self { choices: [Choice { origin, case: 0 }].into(), ..Self::default() }
+    }
+
+    /// The same pointer, where it is known to have this origin.
+    pub fn narrowed(&self, origin: Origin) -> Self {
+        Self { native: self.native, is_real: self.is_real, indices: self.indices.clone(), ..Self::at(origin) }
+    }
+
+    pub fn origin(&self) -> Origin {
+        self.choices.first().map_or(Origin::NULL, |choice| choice.origin)
+    }
+}
+
+impl Rewriter<'_, '_, '_, '_> {
+    /// A pointer that stays one, in the group of `node`.
+    pub fn real(&mut self, node: Node, id: Id) -> Result<Located> {
+        let native = Some(Native { id, ty: self.forms.leaf_type(self.plan, self.body.editor, node)? });
+        let own = self.plan.origins.flow.graph.origins(node).iter().copied().filter(|&origin| origin != Origin::NULL);
+        let origin = own
+            .min_by_key(|&origin| self.plan.origins.places.get(origin).is_some_and(|place| place.read_only))
+            .or(self.plan.webs.group(node).origin);
+        Ok(Located { native, is_real: true, ..Located::at(origin.unwrap_or(Origin::NULL)) })
+    }
+
+    /// The pointer with the origins of `node` that these integers stand for.
+    pub fn of_integers(&mut self, node: Node, shape: Shape, integers: &[Id]) -> Located {
+        let origins = self.plan.origins.flow.graph.sorted_origins(node);
+        let tag = integers.first().copied().filter(|_| shape.tagged && origins.len() > 1);
+        let choices = origins
+            .into_iter()
+            .map(|origin| Choice { origin, case: if tag.is_some() { self.forms.tag(origin) } else { 0 } })
+            .collect();
+        Located { choices, tag, indices: integers[usize::from(shape.tagged)..].into(), ..Located::default() }
+    }
+
+    pub fn integers(&mut self, value: &Located, shape: Shape) -> Result<Vec<Id>> {
+        if value.is_real {
+            return Err(Diagnostic::internal("a pointer that was kept meets one that was lowered"));
+        }
+        let mut integers = Vec::from_iter(shape.tagged.then(|| self.tag_of(value)));
+        for from_end in (1..=shape.indices as usize).rev() {
+            integers.push(self.index_from_end(value, from_end));
+        }
+        Ok(integers)
+    }
+
+    pub fn index_from_end(&mut self, value: &Located, from_end: usize) -> Id {
+        match value.indices.len().checked_sub(from_end) {
+            Some(position) => self.as_uint(value.indices[position]),
+            None => self.body.editor.uint(0),
+        }
+    }
+
+    /// An index as a 32-bit unsigned integer. Indices count as signed, whatever their type.
+    pub fn as_uint(&mut self, index: Id) -> Id {
+        let (uint, editor) = (self.body.editor.uint_type(), &mut *self.body.editor);
+        match (editor.signed_integer(index), editor.kind(editor.type_of(index))) {
+            (Some(constant), _) => editor.uint(constant as u32),
+            (_, Type::Int { bits: 32, signed: true }) => self.body.apply(Op::Bitcast, uint, [index]),
+            (_, Type::Int { bits, .. }) if bits != 32 => self.body.apply(Op::SConvert, uint, [index]),
+            _ => index,
+        }
+    }
+
+    /// The run-time tag, in the numbering that all pointers share.
+    fn tag_of(&mut self, value: &Located) -> Id {
+        let pairs: Vec<(u32, u32)> =
+            value.choices.iter().map(|choice| (choice.case, self.forms.tag(choice.origin))).collect();
+        let (uint, &(last_case, last_tag)) = (self.body.editor.uint_type(), pairs.last().unwrap_or(&(0, 0)));
+        let Some(tag) = value.tag.filter(|_| pairs.len() > 1) else { return self.body.editor.uint(last_tag) };
+        let shift = last_tag.wrapping_sub(last_case);
+        if pairs.iter().all(|&(case, tag)| tag.wrapping_sub(case) == shift) {
+            let amount = self.body.editor.uint(shift);
+            return if shift == 0 { tag } else { self.body.apply(Op::IAdd, uint, [tag, amount]) };
+        }
+        let (bool, otherwise) = (self.body.editor.bool(), self.body.editor.uint(last_tag));
+        pairs[..pairs.len() - 1].iter().fold(otherwise, |otherwise, &(case, new)| {
+            let [case, new] = [case, new].map(|number| self.body.editor.uint(number));
+            let matches = self.body.apply(Op::IEqual, bool, [tag, case]);
+            self.body.apply(Op::Select, uint, [matches, new, otherwise])
+        })
+    }
+
+    /// A pointer as it lies in memory or in an aggregate, in the slot of `node`.
+    pub fn pack(&mut self, value: &Located, node: Node) -> Result<Id> {
+        if !self.plan.is_lowered(node) {
+            let ty = self.forms.leaf_type(self.plan, self.body.editor, node)?;
+            return self.native_as(value, ty);
+        }
+        let (integers, uint) = (self.integers(value, self.plan.webs.group(node).shape)?, self.body.editor.uint_type());
+        Ok(lowering::pack(&mut self.body, uint, integers))
+    }
+
+    pub fn unpack(&mut self, packed: Id, node: Node) -> Result<Located> {
+        if !self.plan.is_lowered(node) {
+            return self.real(node, packed);
+        }
+        let (shape, uint) = (self.plan.webs.group(node).shape, self.body.editor.uint_type());
+        let integers = lowering::unpack(&mut self.body, uint, packed, shape.len() as usize);
+        let mut value = self.of_integers(node, shape, &integers);
+        value.indices.drain(..(shape.indices - Forms::own_shape(self.plan, node).indices) as usize);
+        Ok(value)
+    }
+
+    /// A real pointer of exactly this type.
+    pub fn native_as(&mut self, value: &Located, ty: Id) -> Result<Id> {
+        match (value.native, value.choices.as_slice()) {
+            (Some(native), _) if native.ty == ty => Ok(native.id),
+            (_, []) => Ok(self.body.editor.undef(ty)),
+            (_, [only]) if only.origin == Origin::NULL => Ok(self.body.editor.null(ty)),
+            (Some(native), _) if self.body.editor.pointer(native.ty) == self.body.editor.pointer(ty) => {
+                Ok(self.body.apply(Op::AccessChain, ty, [native.id]))
+            }
+            (None, [_]) => {
+                let native = self.address(value)?;
+                self.native_as(&Located { native: Some(native), ..value.clone() }, ty)
+            }
+            _ => Err(Diagnostic::unsupported(
+                "class-conflict",
+                "pointers of different storage classes or types meet here",
+            )
+            .with_help("add `lower-pointers` to --passes")),
+        }
+    }
+
+    /// A real pointer to a value's one place. Its indices are taken as they were captured.
+    pub fn address(&mut self, value: &Located) -> Result<Native> {
+        if let Some(native) = value.native {
+            return Ok(native);
+        }
+        let plan = self.plan;
+        let place =
+            plan.origins.places.get(value.origin()).ok_or_else(|| Diagnostic::internal("null has no address"))?;
+        let mut native = self.base(place.root)?;
+        let (mut operands, mut remaining) = (vec![native.id], place.indices as usize);
+        let mut texel = None;
+        for &step in &place.path {
+            let mut indices = Vec::new();
+            for _ in 0..step.indices() {
+                indices.push(
+                    value
+                        .indices
+                        .len()
+                        .checked_sub(remaining)
+                        .map_or_else(|| self.body.editor.uint(0), |position| value.indices[position]),
+                );
+                remaining -= 1;
+            }
+            match step {
+                Step::Member(literal) | Step::Descriptor(Descriptor::Literal(literal)) => {
+                    operands.push(self.body.editor.uint(literal))
+                }
+                Step::Descriptor(Descriptor::Specialized(constant)) => operands.push(constant),
+                Step::Descriptor(Descriptor::Dynamic { non_uniform: true, .. }) => {
+                    let (index, uint) = (self.as_uint(indices[0]), self.body.editor.uint_type());
+                    operands.push(self.body.apply(Op::CopyObject, uint, [index]));
+                    self.body.mark_non_uniform(operands[operands.len() - 1]);
+                }
+                Step::Index | Step::Descriptor(_) => operands.push(indices[0]),
+                Step::Texel { sample, .. } => texel = Some((indices, sample)),
+            }
+        }
+        let pointer = self.forms.pointer(plan, self.body.editor, value.origin())?;
+        if operands.len() > 1 {
+            let image = Pointer {
+                class: StorageClass::UniformConstant,
+                pointee: self.body.editor.innermost(plan.origins.places.root(place.root).ty),
+            };
+            let reached = if texel.is_some() { image } else { pointer };
+            let ty = self.body.editor.pointer_type(reached.class, reached.pointee);
+            native = Native { id: self.body.apply(Op::AccessChain, ty, operands), ty };
+            self.inherit_non_uniform(value, native.id);
+        }
+        if let Some((indices, has_sample)) = texel {
+            let mut coordinates: Vec<Id> = indices.into_iter().map(|index| self.as_uint(index)).collect();
+            let sample = if has_sample { coordinates.pop() } else { None }.unwrap_or_else(|| self.body.editor.uint(0));
+            let (uint, ty) =
+                (self.body.editor.uint_type(), self.body.editor.pointer_type(pointer.class, pointer.pointee));
+            let coordinates = lowering::pack(&mut self.body, uint, coordinates);
+            native = Native { id: self.body.apply(Op::ImageTexelPointer, ty, [native.id, coordinates, sample]), ty };
+            self.inherit_non_uniform(value, native.id);
+        }
+        Ok(native)
+    }
+
+    /// The image or sampler in a value's one place.
+    pub fn handle(&mut self, value: &Located) -> Result<Id> {
+        let address = self.address(value)?;
+        let is_loaded = value.native.is_some()
+            || self
+                .plan
+                .origins
+                .places
+                .root_of(value.origin())
+                .is_some_and(|root| root.source == Source::HandleParameter);
+        let Some(pointer) = self.body.editor.pointer(address.ty).filter(|_| !is_loaded) else { return Ok(address.id) };
+        let handle = self.body.apply(Op::Load, pointer.pointee, [address.id]);
+        self.inherit_non_uniform(value, handle);
+        Ok(handle)
+    }
+
+    pub fn is_non_uniform(&self, value: &Located) -> bool {
+        value.native.is_none()
+            && self.plan.origins.places.get(value.origin()).is_some_and(|place| place.is_non_uniform())
+    }
+
+    fn inherit_non_uniform(&mut self, value: &Located, id: Id) {
+        if self.is_non_uniform(value) {
+            self.body.mark_non_uniform(id);
+        }
+    }
+}

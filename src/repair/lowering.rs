@@ -1,0 +1,277 @@
+//! Writes one instance, given how its pointers are carried.
+//!
+//! A pointer travels as one or more plain values, its *carriers*. Parameters, calls, returns, phis
+//! and selects only move those around, so they are the same for every addressing model.
+
+use super::functions::Callees;
+use crate::analysis::flow::{Flow, Instance, Node};
+use crate::diag::{Diagnostic, Result};
+use crate::edit::{self, Body, Editor};
+use crate::ir::{
+    BlockExt, Defs, Function, FunctionExt, Id, Instruction, InstructionExt, Op, Operand, id_operands, instruction,
+};
+use crate::limits;
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy)]
+pub struct Carrier {
+    pub ty: Id,
+    /// What is added to the pointer's name. With `None` it is still the same value, and keeps its id.
+    pub suffix: Option<&'static str>,
+}
+
+pub trait Lowering<'e, 'i: 'e, 'm: 'i>: Sized {
+    fn body(&mut self) -> &mut Body<'e, 'i, 'm>;
+    fn into_body(self) -> Body<'e, 'i, 'm>;
+    /// The carriers of the value of type `ty` whose first node is `node`. If several, they have one
+    /// type, except in a parameter.
+    fn carriers(&mut self, node: Node, ty: Id) -> Result<Vec<Carrier>>;
+    /// `value` as the carriers of `node`.
+    fn split(&mut self, value: Id, node: Node, ty: Id) -> Result<Vec<Id>>;
+    /// Records that `value` is now these carriers of `node`.
+    fn bind(&mut self, value: Id, node: Node, ty: Id, carriers: &[Id]) -> Result<()>;
+    /// Writes any other instruction.
+    fn instruction(&mut self, inst: &'m Instruction) -> Result<()>;
+}
+
+/// The type that holds `count` values of one type.
+pub fn packed_type(editor: &mut Editor, element: Id, count: usize) -> Id {
+    match count {
+        0 | 1 => element,
+        2..=4 => editor.vector_type(element, count as u32),
+        _ => editor.array_type(element, count as u32),
+    }
+}
+
+pub fn pack(body: &mut Body, element: Id, parts: Vec<Id>) -> Id {
+    match parts[..] {
+        [] => body.editor.constant(element, 0),
+        [only] => only,
+        _ => {
+            let ty = packed_type(body.editor, element, parts.len());
+            body.composite(ty, parts)
+        }
+    }
+}
+
+pub fn unpack(body: &mut Body, element: Id, packed: Id, count: usize) -> Vec<Id> {
+    if count == 1 { vec![packed] } else { (0..count as u32).map(|part| body.extract(element, packed, part)).collect() }
+}
+
+struct Writer<'a, 'i, 'm, L> {
+    lowering: L,
+    flow: &'a Flow<'i, 'm>,
+    callees: &'a Callees,
+    instance: Instance,
+    /// The ids of each pointer phi's carriers.
+    phi_ids: FxHashMap<Id, Vec<Id>>,
+    /// For each of those carriers, its pairs of value and predecessor.
+    incoming: FxHashMap<Id, Vec<Id>>,
+}
+
+/// Writes `instance`. `optional` picks the original instructions that may go if they end up unused.
+pub fn write<'e, 'i: 'e, 'm: 'i>(
+    lowering: impl Lowering<'e, 'i, 'm>,
+    flow: &Flow<'i, 'm>,
+    callees: &Callees,
+    instance: Instance,
+    optional: impl Fn(&Instruction) -> bool,
+) -> Result<Function> {
+    let original = flow.function(instance);
+    let mut writer =
+        Writer { lowering, flow, callees, instance, phi_ids: FxHashMap::default(), incoming: FxHashMap::default() };
+    let located = |inst: &Instruction, error: Diagnostic| error.at(flow.index.locate(inst));
+    let (def, parameters) = writer.signature(original)?;
+    // What each block hands to the pointer phis of its successors.
+    let mut outgoing = FxHashMap::<Id, Vec<(&Instruction, Node, Id)>>::default();
+    for phi in original.body().filter(|inst| inst.op() == Op::Phi) {
+        if let Some(node) = flow.node(Some(instance), phi.id()) {
+            let carriers = writer.lowering.carriers(node, phi.ty())?;
+            let ids = writer.ids_for(phi.id(), &carriers);
+            writer.phi_ids.insert(phi.id(), ids);
+            phi.incoming().for_each(|(value, block)| outgoing.entry(block).or_default().push((phi, node, value)));
+        }
+    }
+    for block in &original.blocks {
+        writer.lowering.body().begin(block.id());
+        let last = block.instructions.len() - 1;
+        let exit = block.instructions.iter().position(InstructionExt::is_merge).unwrap_or(last);
+        for (position, inst) in block.instructions.iter().enumerate() {
+            if position == exit {
+                for (phi, node, value) in outgoing.remove(&block.id()).unwrap_or_default() {
+                    writer.hand_over(phi, node, value, block.id()).map_err(|error| located(phi, error))?;
+                }
+            }
+            writer
+                .instruction(inst)
+                .and_then(|()| writer.lowering.body().editor.check_growth())
+                .map_err(|error| located(inst, error))?;
+        }
+        writer.lowering.body().end();
+    }
+    let bound = flow.index.module.header.bound;
+    let mut function = Function {
+        def,
+        parameters,
+        blocks: writer.lowering.into_body().finish(writer.incoming),
+        end: original.end.clone(),
+    };
+    edit::prune(&mut function, |inst| inst.id() >= bound || optional(inst));
+    Ok(function)
+}
+
+impl<'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'_, 'i, 'm, L> {
+    fn ids_for(&mut self, value: Id, carriers: &[Carrier]) -> Vec<Id> {
+        let editor = &mut self.lowering.body().editor;
+        let id_for = |carrier: &Carrier| {
+            carrier.suffix.map_or(value, |suffix| {
+                let id = editor.fresh();
+                editor.name_after(id, value, suffix);
+                id
+            })
+        };
+        carriers.iter().map(id_for).collect()
+    }
+
+    /// The carriers that an instance returns, and the one type that holds them.
+    fn result(&mut self, instance: Instance) -> Result<(Vec<Carrier>, Id)> {
+        let declared = self.flow.function(instance).return_type();
+        let Some(node) = self.flow.returned(instance) else { return Ok((Vec::new(), declared)) };
+        let carriers = self.lowering.carriers(node, declared)?;
+        let editor = &mut self.lowering.body().editor;
+        let ty = match carriers.first() {
+            Some(first) => packed_type(editor, first.ty, carriers.len()),
+            None => editor.void(),
+        };
+        Ok((carriers, ty))
+    }
+
+    fn signature(&mut self, original: &'m Function) -> Result<(Option<Instruction>, Vec<Instruction>)> {
+        let mut parameters = Vec::new();
+        for parameter in &original.parameters {
+            let Some(node) = self.flow.node(Some(self.instance), parameter.id()) else {
+                parameters.push(parameter.clone());
+                continue;
+            };
+            let carriers = self.lowering.carriers(node, parameter.ty())?;
+            let ids = self.ids_for(parameter.id(), &carriers);
+            parameters.extend(
+                carriers
+                    .iter()
+                    .zip(&ids)
+                    .map(|(carrier, &id)| instruction(Op::FunctionParameter, Some(carrier.ty), Some(id), Vec::new())),
+            );
+            self.lowering.bind(parameter.id(), node, parameter.ty(), &ids)?;
+        }
+        if parameters.len() > limits::PARAMETERS.max(original.parameters.len()) {
+            return Err(Diagnostic::limit(format!(
+                "{} would need more than {} parameters",
+                self.flow.index.label(original.id()),
+                limits::PARAMETERS
+            )));
+        }
+        let result = self.result(self.instance)?.1;
+        let mut def = original.def.clone();
+        if let Some(def) = &mut def {
+            def.result_type = Some(result);
+            def.operands[1] = Operand::IdRef(
+                self.lowering.body().editor.function_type(result, parameters.iter().map(InstructionExt::ty)),
+            );
+        }
+        Ok((def, parameters))
+    }
+
+    fn hand_over(&mut self, phi: &Instruction, node: Node, value: Id, block: Id) -> Result<()> {
+        let parts = self.lowering.split(value, node, phi.ty())?;
+        self.phi_ids[&phi.id()]
+            .iter()
+            .zip(parts)
+            .for_each(|(&id, part)| self.incoming.entry(id).or_default().extend([part, block]));
+        Ok(())
+    }
+
+    fn instruction(&mut self, inst: &'m Instruction) -> Result<()> {
+        match (inst.op(), self.flow.node(Some(self.instance), inst.id())) {
+            (Op::FunctionCall, _) if let Some(callee) = self.flow.callee(self.instance, inst.id()) => {
+                self.call(inst, callee)
+            }
+            (Op::ReturnValue, _) if let Some(node) = self.flow.returned(self.instance) => {
+                let parts =
+                    self.lowering.split(inst.id_at(0), node, self.flow.function(self.instance).return_type())?;
+                let (carriers, _) = self.result(self.instance)?;
+                let body = self.lowering.body();
+                let value = carriers.first().map(|first| pack(body, first.ty, parts));
+                body.push(instruction(
+                    if value.is_some() { Op::ReturnValue } else { Op::Return },
+                    None,
+                    None,
+                    id_operands(value),
+                ));
+                Ok(())
+            }
+            (Op::Phi, Some(node)) => {
+                let ids = self.phi_ids[&inst.id()].clone();
+                for (carrier, &id) in self.lowering.carriers(node, inst.ty())?.iter().zip(&ids) {
+                    self.lowering.body().push(instruction(Op::Phi, Some(carrier.ty), Some(id), Vec::new()));
+                }
+                self.lowering.bind(inst.id(), node, inst.ty(), &ids)
+            }
+            (Op::Select, Some(node)) => {
+                let carriers = self.lowering.carriers(node, inst.ty())?;
+                let (first, second) = (
+                    self.lowering.split(inst.id_at(1), node, inst.ty())?,
+                    self.lowering.split(inst.id_at(2), node, inst.ty())?,
+                );
+                let mut ids = self.ids_for(inst.id(), &carriers);
+                for (((id, carrier), first), second) in ids.iter_mut().zip(&carriers).zip(first).zip(second) {
+                    match carrier.suffix {
+                        Some(_) if first == second => *id = first,
+                        _ => self.lowering.body().push(instruction(
+                            Op::Select,
+                            Some(carrier.ty),
+                            Some(*id),
+                            id_operands([inst.id_at(0), first, second]),
+                        )),
+                    }
+                }
+                self.lowering.bind(inst.id(), node, inst.ty(), &ids)
+            }
+            _ => self.lowering.instruction(inst),
+        }
+    }
+
+    fn call(&mut self, inst: &'m Instruction, callee: Instance) -> Result<()> {
+        let code = self.flow.function(callee);
+        let mut operands = vec![self.callees.id(callee)];
+        for (argument, parameter) in inst.ids_from(1).zip(&code.parameters) {
+            match self.flow.node(Some(callee), parameter.id()) {
+                Some(node) => operands.extend(self.lowering.split(argument, node, parameter.ty())?),
+                None => operands.push(argument),
+            }
+        }
+        let (carriers, ty) = self.result(callee)?;
+        let Some(node) = self.flow.returned(callee) else {
+            self.lowering.body().push(instruction(
+                Op::FunctionCall,
+                inst.result_type,
+                inst.result_id,
+                id_operands(operands),
+            ));
+            return Ok(());
+        };
+        let id = if carriers.len() == 1 {
+            self.ids_for(inst.id(), &carriers)[0]
+        } else {
+            self.lowering.body().editor.fresh()
+        };
+        let body = self.lowering.body();
+        body.push(instruction(Op::FunctionCall, Some(ty), Some(id), id_operands(operands)));
+        let parts = carriers.first().map_or(Vec::new(), |first| unpack(body, first.ty, id, carriers.len()));
+        self.lowering.bind(inst.id(), node, code.return_type(), &parts)
+    }
+}
+
+/// Whether an instruction's result is a value.
+pub fn has_value(defs: &impl Defs, inst: &Instruction) -> bool {
+    inst.result_type.is_some_and(|ty| defs.op_of(ty) != Op::TypeVoid)
+}

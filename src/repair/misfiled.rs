@@ -1,0 +1,63 @@
+//! Module-scope variables filed under Function or Generic move to their proper class. Their users
+//! are then merely mistyped, which the rest of repair puts right.
+
+use crate::diag::{Diagnostic, Result};
+use crate::edit::Editor;
+use crate::ir::{Decoration, Defs, Index, Instruction, InstructionExt, Module, Op, Operand, StorageClass, Type};
+use crate::log::Log;
+
+/// Says whether any variable was filed under Function.
+pub fn refile(module: &mut Module, log: &mut Log) -> Result<bool> {
+    let is_misfiled = |inst: &&Instruction| {
+        inst.op() == Op::Variable && matches!(inst.class_at(0), Some(StorageClass::Function | StorageClass::Generic))
+    };
+    if !module.types_global_values.iter().any(|inst| is_misfiled(&inst)) {
+        return Ok(false);
+    }
+    let index = Index::new(module);
+    let mut editor = Editor::new(&index);
+    let mut under_function = false;
+    for variable in index.globals().filter(is_misfiled) {
+        let pointee = index.pointer(variable.ty()).map_or(0, |pointer| pointer.pointee);
+        let class = proper_class(&index, variable, pointee)?;
+        under_function |= variable.class_at(0) == Some(StorageClass::Function);
+        let mut moved = variable.clone();
+        moved.operands[0] = Operand::StorageClass(class);
+        moved.result_type = Some(editor.pointer_type(class, pointee));
+        editor.define(moved);
+        log.changed(|| {
+            format!(
+                "moved {} to {class:?}: a module-scope variable cannot be Function or Generic",
+                index.label(variable.id())
+            )
+        });
+    }
+    editor.finish()?.apply(module);
+    Ok(under_function)
+}
+
+fn proper_class(index: &Index, variable: &Instruction, pointee: crate::ir::Id) -> Result<StorageClass> {
+    let has = |decoration| index.has(variable.id(), decoration);
+    if index.module.pointer_bits().is_some() {
+        return Ok(match () {
+            () if has(Decoration::BuiltIn) => StorageClass::Input,
+            () if has(Decoration::Constant) && variable.initializer().is_some() => StorageClass::UniformConstant,
+            () => StorageClass::CrossWorkgroup,
+        });
+    }
+    let content = index.innermost(pointee);
+    match has(Decoration::Binding) {
+        true if index.kind(content) == Type::Handle => Ok(StorageClass::UniformConstant),
+        true if index.has(content, Decoration::BufferBlock) => Ok(StorageClass::Uniform),
+        false if !has(Decoration::BuiltIn) && !has(Decoration::Location) => Ok(StorageClass::Private),
+        _ => {
+            let message = format!(
+                "{} is part of the shader's interface, but its storage class does not say which part",
+                index.label(variable.id())
+            );
+            Err(Diagnostic::unsupported("unknown-class", message)
+                .at(index.locate(variable))
+                .with_help("declare it as Uniform, StorageBuffer, Input or Output"))
+        }
+    }
+}

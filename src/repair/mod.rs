@@ -1,0 +1,75 @@
+//! Pointer repair: the machinery behind `assign-storage` and `lower-pointers`.
+//!
+//! The origin analysis decides which instances of each function exist and where each pointer can
+//! point. Each instance is then written out with every pointer in its cheapest legal form. The two
+//! passes differ only in their [`Rules`], and in whether a pointer may become integers.
+
+mod functions;
+mod logical;
+mod lowering;
+mod misfiled;
+mod roots;
+
+use crate::diag::{Diagnostic, Result};
+use crate::edit::{self, Edits};
+use crate::ir::{Function, Id, InstructionExt, Module};
+use crate::log::Log;
+use crate::profile::Rules;
+use roots::Roots;
+use rustc_hash::FxHashSet;
+
+/// How far repair may go.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// Retype and clone; a pointer of several classes is a conflict.
+    Classes,
+    /// Also replace pointers by tags and indices.
+    Tags,
+}
+
+/// What stays the same throughout one repair.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub rules: &'a Rules,
+    pub reach: Reach,
+    pub keep_exports: bool,
+}
+
+/// A module's new functions, and what goes with them.
+struct Repaired {
+    functions: Vec<Function>,
+    edits: Edits,
+    /// The old declarations that go unless something still uses them.
+    outdated: FxHashSet<Id>,
+}
+
+impl Repaired {
+    fn apply(self, module: &mut Module, roots: &Roots) {
+        let bound = module.header.bound;
+        self.edits.apply(module);
+        module.set_functions(self.functions);
+        roots.drop_exports(module);
+        edit::sweep(module, |inst| self.outdated.contains(&inst.id()) || inst.id() >= bound && !inst.is_extended());
+    }
+}
+
+/// Repairs the module, and says whether it needed anything.
+pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool> {
+    let repaired = logical::run(module, request, log)?;
+    if repaired {
+        edit::drop_capabilities(module, |capability| request.rules.drops(capability));
+    }
+    let listed = edit::complete_interfaces(module);
+    if listed && !repaired {
+        log.changed(|| "listed the variables that an entry point uses in its interface".into());
+    }
+    Ok(repaired || listed)
+}
+
+fn class_conflict(pointer: &str, location: String, trails: Vec<String>) -> Diagnostic {
+    Diagnostic::unsupported("class-conflict", format!("{pointer} has no single storage class and type"))
+        .at(location)
+        .with_notes(trails)
+        .with_note("the choice is made at run time, so cloning cannot separate them")
+        .with_help("add `lower-pointers` to --passes, or move the access into each branch")
+}

@@ -1,0 +1,68 @@
+//! The functions that repair starts from, and what becomes of one whose signature cannot stay.
+
+use crate::analysis::CallGraph;
+use crate::diag::{Diagnostic, Result};
+use crate::ir::{Decoration, FunctionExt, Id, Index, InstructionExt, Module, Op};
+use crate::log::Log;
+use rustc_hash::FxHashSet;
+
+pub struct Roots {
+    keep_exports: bool,
+    /// Functions that no longer answer to unknown callers.
+    released: FxHashSet<Id>,
+}
+
+impl Roots {
+    pub fn new(keep_exports: bool) -> Self {
+        Self { keep_exports, released: FxHashSet::default() }
+    }
+
+    pub fn list(&self, index: &Index, calls: &CallGraph) -> Vec<usize> {
+        calls.roots(index).into_iter().filter(|&root| !self.is_released(index.module.functions[root].id())).collect()
+    }
+
+    pub fn is_released(&self, function: Id) -> bool {
+        self.released.contains(&function)
+    }
+
+    /// Gives up a symbol's signature if the module can do without it; else refuses with `why`.
+    pub fn release(
+        &mut self,
+        index: &Index,
+        calls: &CallGraph,
+        symbol: Id,
+        log: &mut Log,
+        why: impl FnOnce() -> Diagnostic,
+    ) -> Result<()> {
+        if self.is_released(symbol) {
+            return Ok(());
+        }
+        let label = index.label(symbol);
+        let Some(position) = index.position(symbol) else { return Err(why()) };
+        let is_import = index.module.functions[position].blocks.is_empty();
+        match index.linkage(symbol) {
+            _ if calls.referenced[position] || calls.is_entry_point[position] => return Err(why()),
+            Some(_) if is_import && (calls.called[position] || index.module.is_library()) => {
+                return Err(why().with_help("link the module with its library first"));
+            }
+            Some(_) if index.module.is_library() => {
+                return Err(why().with_help("link the library into a program first, or change what it exports"));
+            }
+            Some(_) if self.keep_exports => {
+                return Err(why().with_help("without --keep-exports, the export is dropped"));
+            }
+            Some(_) if !is_import => log.notice(format!("dropped the export {label}: its signature cannot be kept")),
+            _ => log.changed(|| format!("removed {label}: nothing calls it, and its signature cannot be kept")),
+        }
+        self.released.insert(symbol);
+        Ok(())
+    }
+
+    pub fn drop_exports(&self, module: &mut Module) {
+        module.annotations.retain(|inst| {
+            !(inst.op() == Op::Decorate
+                && inst.decoration() == Some(Decoration::LinkageAttributes)
+                && self.is_released(inst.id_at(0)))
+        });
+    }
+}

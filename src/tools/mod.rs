@@ -1,0 +1,16 @@
+//! SPIRV-Tools, compiled in or run as programs: the validator, the assembler and the disassembler.
+
+#[cfg(feature = "bundled")]
+pub mod bundled;
+pub mod external;
+
+#[cfg(feature = "bundled")]
+pub use bundled::{assemble, disassemble, knows_extension, validate};
+#[cfg(not(feature = "bundled"))]
+pub use external::{assemble, disassemble, knows_extension, validate};
+
+/// A validator's answer.
+pub enum Verdict {
+    Valid,
+    Invalid(String),
+}

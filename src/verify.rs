@@ -1,0 +1,68 @@
+//! The checks that every result passes: our own pointer check, then `spirv-val`.
+
+use crate::analysis::legality;
+use crate::diag::{Diagnostic, Result};
+use crate::ir::{Index, InstructionExt, Module};
+use crate::options::Validation;
+use crate::profile::{Rules, TargetEnv};
+use crate::tools::{self, Verdict};
+
+/// Pointers under logical addressing, where the bundled validator misses much.
+pub fn pointers(module: &Module, rules: &Rules) -> Result<()> {
+    if module.pointer_bits().is_some() {
+        return Ok(());
+    }
+    let index = Index::new(module);
+    legality::first_violation(&index, rules)?.map_or(Ok(()), |violation| Err(violation.diagnostic(&index)))
+}
+
+/// What `spirv-val` needs to know of a module, so that the module can be freed before it runs.
+pub struct Validator {
+    environments: Vec<TargetEnv>,
+    extensions: Vec<String>,
+}
+
+impl Validator {
+    pub fn new(module: &Module, environments: Vec<TargetEnv>) -> Self {
+        Self { environments, extensions: module.extensions.iter().map(|inst| inst.text_at(0).into()).collect() }
+    }
+
+    pub fn run(&self, words: &[u32], validation: &Validation) -> Result<()> {
+        let mut first_complaint = None;
+        for &env in &self.environments {
+            let verdict = match validation {
+                Validation::Off => Verdict::Valid,
+                Validation::Default => tools::validate(words, env)?,
+                Validation::Program(program) => tools::external::validate_with(program, words, env)?,
+            };
+            let Verdict::Invalid(complaint) = verdict else { return Ok(()) };
+            // Only a capability that this environment lacks is a reason to try a newer one.
+            let is_too_old = complaint.contains("Capability") && complaint.contains("is not allowed by");
+            if !is_too_old {
+                return Err(self.refusal(env, &complaint, validation));
+            }
+            first_complaint.get_or_insert((env, complaint));
+        }
+        first_complaint.map_or(Ok(()), |(env, complaint)| Err(self.refusal(env, &complaint, validation)))
+    }
+
+    fn refusal(&self, env: TargetEnv, complaint: &str, validation: &Validation) -> Diagnostic {
+        let unknown: Vec<&str> = self
+            .extensions
+            .iter()
+            .map(String::as_str)
+            .filter(|name| *validation == Validation::Default && !tools::knows_extension(name))
+            .collect();
+        let mut lines = complaint.lines().map(str::trim).filter(|line| !line.is_empty());
+        if !unknown.is_empty() {
+            return Diagnostic::unsupported(
+                "unknown-extension",
+                format!("the bundled validator does not know {}", unknown.join(", ")),
+            )
+            .with_notes(lines.take(1))
+            .with_help("name a newer spirv-val with --validator PATH");
+        }
+        let message = format!("the result is not valid for {env}: {}", lines.next().unwrap_or_default());
+        Diagnostic::bad_input("invalid", message).with_notes(lines.take(8))
+    }
+}
