@@ -37,6 +37,7 @@ mod verify;
 pub use diag::{Diagnostic, ErrorKind, printable};
 pub use log::{Event, Level};
 pub use options::{Options, Validation};
+pub use passes::wgpu;
 pub use pipeline::Output;
 pub use profile::{Pass, Profile, TargetEnv};
 pub use rspirv;

@@ -32,6 +32,8 @@ pub struct Options {
     pub variable_pointers: bool,
     /// Whether to refuse, rather than drop, a program's export whose signature cannot be kept.
     pub keep_exports: bool,
+    /// Choices for the `wgpu` profile.
+    pub wgpu: crate::wgpu::Options,
     /// Whether to record every change and skipped candidate in [`Output::events`](crate::Output::events).
     pub explain: bool,
     /// Whether to record [`Output::timings`](crate::Output::timings).
@@ -47,6 +49,7 @@ impl Default for Options {
             validation: Validation::Default,
             variable_pointers: true,
             keep_exports: false,
+            wgpu: Default::default(),
             explain: false,
             timings: false,
         }

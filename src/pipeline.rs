@@ -20,6 +20,8 @@ pub struct Output {
     pub changed: bool,
     /// What the passes did.
     pub events: Vec<Event>,
+    /// Where the `wgpu` profile has put the resources.
+    pub bindings: crate::wgpu::Bindings,
     /// How long each step took, under [`Options::timings`].
     pub timings: Vec<(&'static str, Duration)>,
 }
@@ -28,6 +30,11 @@ impl Output {
     /// The module as a `.spv` file.
     pub fn to_bytes(&self) -> Vec<u8> {
         codec::to_bytes(&self.words)
+    }
+
+    /// The module as WGSL, if naga takes it: use the `wgpu` profile. Needs the `naga` feature.
+    pub fn to_wgsl(&self) -> Result<String> {
+        verify::naga::to_wgsl(&self.words)
     }
 
     /// The module as assembly text.
@@ -56,7 +63,12 @@ pub fn run(input: &[u32], options: &Options) -> Result<Output> {
     let mut module = codec::read(input)?;
     stopwatch.lap("read");
     let profile = profile_for(&module, options)?;
-    let mut context = Context { options, profile, log: Log { explain: options.explain, ..Log::default() } };
+    let mut context = Context {
+        options,
+        profile,
+        log: Log { explain: options.explain, ..Log::default() },
+        bindings: Default::default(),
+    };
     let mut changed = false;
     let mut known_legal = false;
     let passes = schedule(options.passes.as_deref().unwrap_or(profile.facts().default_passes));
@@ -86,7 +98,11 @@ pub fn run(input: &[u32], options: &Options) -> Result<Output> {
     stopwatch.lap("write");
     validator.run(&words, &options.validation)?;
     stopwatch.lap("validate");
-    Ok(Output { words, changed, events: context.log.events, timings: stopwatch.laps })
+    if profile.facts().checked_by_naga && options.validation != Validation::Off {
+        verify::naga::check(&words)?;
+        stopwatch.lap("naga");
+    }
+    Ok(Output { words, changed, events: context.log.events, bindings: context.bindings, timings: stopwatch.laps })
 }
 
 pub fn profile_for(module: &Module, options: &Options) -> Result<Profile> {

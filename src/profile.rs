@@ -12,6 +12,8 @@ pub enum Profile {
     Vulkan,
     /// Kernels: physical pointers, without the Generic storage class.
     OpenCl,
+    /// Shaders as wgpu takes them: Vulkan's rules, and naga's on top.
+    Wgpu,
 }
 
 /// A transformation. `docs/passes.md` shows each one.
@@ -29,6 +31,8 @@ pub enum Pass {
     WrapConstantLoads,
     /// Undoes [`Pass::WrapConstantLoads`].
     UnwrapConstantLoads,
+    /// Rewrites what naga refuses or misreads. Needs the `wgpu` profile.
+    AdaptWgpu,
 }
 
 /// An environment to validate for, spelled as for `spirv-val`.
@@ -88,6 +92,11 @@ pub(crate) struct Facts {
     pub takes_kernels: bool,
     pub has_private_class: bool,
     pub default_passes: &'static [Pass],
+    /// Whether naga must accept the result too.
+    pub checked_by_naga: bool,
+    has_variable_pointers: bool,
+    /// The classes of which not even a whole variable may be an argument, although SPIR-V allows it.
+    never_passed: &'static [StorageClass],
     /// Oldest first.
     environments: &'static [TargetEnv],
     /// Whether the API has versions or options that no validator environment describes.
@@ -98,6 +107,9 @@ const VULKAN: Facts = Facts {
     takes_kernels: false,
     has_private_class: true,
     default_passes: &[Pass::AssignStorage, Pass::LowerPointers],
+    checked_by_naga: false,
+    has_variable_pointers: true,
+    never_passed: &[],
     environments: &[
         TargetEnv::Vulkan1_0,
         TargetEnv::Vulkan1_1,
@@ -109,10 +121,21 @@ const VULKAN: Facts = Facts {
     outgrows_environments: false,
 };
 
+const WGPU: Facts = Facts {
+    default_passes: &[Pass::AssignStorage, Pass::LowerPointers, Pass::AdaptWgpu],
+    checked_by_naga: true,
+    has_variable_pointers: false,
+    never_passed: &[StorageClass::Workgroup, StorageClass::UniformConstant],
+    ..VULKAN
+};
+
 const OPENCL: Facts = Facts {
     takes_kernels: true,
     has_private_class: false,
     default_passes: &[Pass::AssignStorage, Pass::LowerPointers],
+    checked_by_naga: false,
+    has_variable_pointers: true,
+    never_passed: &[],
     environments: &[TargetEnv::OpenCl1_2, TargetEnv::OpenCl2_0, TargetEnv::OpenCl2_2],
     outgrows_environments: true,
 };
@@ -122,6 +145,7 @@ impl Profile {
         match self {
             Self::Vulkan => &VULKAN,
             Self::OpenCl => &OPENCL,
+            Self::Wgpu => &WGPU,
         }
     }
 
@@ -154,7 +178,6 @@ pub(crate) struct Rules {
     layout_free: Vec<StorageClass>,
     /// The capabilities that repair removes.
     dropped: &'static [Capability],
-    /// The classes of which not even a whole variable may be an argument, although SPIR-V allows it.
     never_passed: &'static [StorageClass],
 }
 
@@ -172,6 +195,7 @@ impl Rules {
         if profile.facts().takes_kernels {
             return Self::CLASSES_ONLY;
         }
+        let keep_variable_pointers = keep_variable_pointers && profile.facts().has_variable_pointers;
         let allows = |capability| keep_variable_pointers && module.declares(capability);
         let spans_buffers = allows(Capability::VariablePointers);
         let variable = match (spans_buffers, allows(Capability::VariablePointersStorageBuffer)) {
@@ -191,7 +215,13 @@ impl Rules {
                 &[Capability::GenericPointer, Capability::VariablePointers, Capability::VariablePointersStorageBuffer]
             }
         };
-        Self { variable: Some(variable), spans_buffers, layout_free, dropped, never_passed: &[] }
+        Self {
+            variable: Some(variable),
+            spans_buffers,
+            layout_free,
+            dropped,
+            never_passed: profile.facts().never_passed,
+        }
     }
 
     /// Whether pointers are restricted by more than their class.

@@ -186,6 +186,9 @@ impl Scan<'_, '_> {
 
     fn argument(&mut self, argument: Id, wanted: Id) -> Result<(), String> {
         self.same(argument, wanted)?;
+        if self.index.kind(wanted) == Type::Handle && self.rules.names_globals(StorageClass::UniformConstant) {
+            return Err("the target cannot pass an image or sampler to a function".into());
+        }
         let Some(class) = self.index.pointer(wanted).map(|pointer| pointer.class) else { return Ok(()) };
         let is_whole = matches!(self.index.op_of(argument), Op::Variable | Op::FunctionParameter);
         if !self.rules.may_pass(class) || self.rules.names_globals(class) {

@@ -50,7 +50,7 @@ pub struct Common {
 
 #[derive(Args)]
 pub struct Transform {
-    /// A file (`.spvasm` gives assembly), `-`, or for several inputs a folder that mirrors their tree
+    /// A file (`.spvasm` gives assembly, `.wgsl` WGSL), `-`, or for several inputs a folder that mirrors their tree
     #[arg(short, long, required = true)]
     pub output: Option<PathBuf>,
     /// Whose rules apply [default: opencl for a Kernel module, else vulkan]
@@ -85,6 +85,8 @@ pub struct Transform {
     pub timings: bool,
     #[command(flatten)]
     pub common: Common,
+    #[command(flatten)]
+    pub wgpu: super::wgpu::WgpuFlags,
 }
 
 /// Parses one of an enum's names. Listing them lets clap suggest one for a typo, and complete them.
@@ -104,7 +106,16 @@ impl Common {
 impl Transform {
     pub fn options(&self) -> Options {
         let mut options = Options::default();
-        options.profile = self.profile;
+        let writes_wgsl = self
+            .output
+            .as_deref()
+            .and_then(|path| path.extension())
+            .is_some_and(|found| found.eq_ignore_ascii_case("wgsl"));
+        options.profile = self.profile.or(writes_wgsl.then_some(Profile::Wgpu));
+        if options.profile != Some(Profile::Wgpu) && (writes_wgsl || self.wgpu.any_given()) {
+            super::wrong_usage("WGSL output and the wgpu profile's flags need --profile wgpu");
+        }
+        options.wgpu = self.wgpu.options();
         options.target_env = self.target_env;
         options.passes.clone_from(&self.passes);
         options.validation = match &self.validator {

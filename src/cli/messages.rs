@@ -72,7 +72,7 @@ impl Printer {
         let _ = self.stream.write_all((text + "\n").as_bytes());
     }
 
-    pub fn failure(&mut self, source: &Source, failure: &Failure) {
+    pub fn failure(&mut self, source: &impl std::fmt::Display, failure: &Failure) {
         let diagnostic = if let Failure::Refused(diagnostic) = failure { Some(diagnostic) } else { None };
         let (code, message, red) = (failure.code(), failure.message(), AnsiColor::Red.on_default().bold());
         let details = diagnostic

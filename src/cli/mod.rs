@@ -5,6 +5,7 @@ mod batch;
 mod files;
 mod jobs;
 mod messages;
+mod wgpu;
 
 use args::{Arguments, Command, Transform};
 use clap::error::ErrorKind;
@@ -46,6 +47,7 @@ fn transform(arguments: &Transform) -> bool {
         let mut output = spirv_stow::transform(&files::read(&job.source)?, &options)?;
         let bytes = match destination.extension().as_deref() {
             Some("spvasm") => output.to_assembly()?.into_bytes(),
+            Some("wgsl") => output.to_wgsl()?.into_bytes(),
             _ if arguments.text => output.to_assembly()?.into_bytes(),
             _ => output.to_bytes(),
         };
@@ -70,5 +72,7 @@ fn transform(arguments: &Transform) -> bool {
     if jobs.len() > 1 {
         printer.summary(&results);
     }
-    results.iter().all(Result::is_ok)
+    let bindings =
+        arguments.wgpu.write_bindings(&jobs, &results).map_err(|error| printer.failure(&"--bindings", &error.into()));
+    bindings.is_ok() && results.iter().all(Result::is_ok)
 }

@@ -14,7 +14,7 @@ mod prune;
 mod sweep;
 
 pub use body::Body;
-pub use clone::Cloner;
+pub use clone::{Cloner, rename};
 pub use editor::{Editor, Edits};
 pub use interfaces::complete_interfaces;
 pub use locals::{hoist_locals, retag_debug_pointers};

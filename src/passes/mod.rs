@@ -2,6 +2,7 @@
 
 mod constant_loads;
 mod privatize_locals;
+pub mod wgpu;
 
 use crate::diag::Result;
 use crate::ir::Module;
@@ -15,6 +16,7 @@ pub struct Context<'a> {
     pub options: &'a Options,
     pub profile: Profile,
     pub log: Log,
+    pub bindings: wgpu::Bindings,
 }
 
 impl Context<'_> {
@@ -37,6 +39,7 @@ pub fn run(pass: Pass, module: &mut Module, context: &mut Context) -> Result<boo
             Request { rules: &context.rules(module), reach: Reach::Tags, keep_exports },
             &mut context.log,
         ),
+        Pass::AdaptWgpu => wgpu::run(module, context),
         Pass::PrivatizeLocals => privatize_locals::run(module, context),
         Pass::WrapConstantLoads => constant_loads::wrap(module, context),
         Pass::UnwrapConstantLoads => constant_loads::unwrap(module, context),

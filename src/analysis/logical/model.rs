@@ -242,15 +242,12 @@ impl Logical<'_> {
             return None;
         }
         match place.pointer.class {
+            class if self.rules.names_globals(class) => None,
             StorageClass::UniformConstant if info.role == Role::Direct || !place.is_non_uniform() => {
                 Some((place.pointer, Path::new(), place.root))
             }
             StorageClass::UniformConstant | StorageClass::StorageBuffer | StorageClass::Image => None,
-            class
-                if root.source == Source::Opaque || !self.rules.may_pass(class) || self.rules.names_globals(class) =>
-            {
-                None
-            }
+            class if root.source == Source::Opaque || !self.rules.may_pass(class) => None,
             class if place.path.is_empty() || root.owner.is_some() && !self.rules.may_vary(class) => {
                 Some((Pointer { class, pointee: root.ty }, place.path.clone(), place.root))
             }

@@ -1,5 +1,7 @@
 //! The checks that every result passes: our own pointer check, then `spirv-val`.
 
+pub mod naga;
+
 use crate::analysis::legality;
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Index, InstructionExt, Module};
