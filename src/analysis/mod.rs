@@ -3,6 +3,7 @@
 mod call_graph;
 pub mod constant_memory;
 pub mod flow;
+pub mod layout;
 pub mod legality;
 pub mod logical;
 mod partition;

@@ -1,0 +1,198 @@
+//! Runs compute shaders on lavapipe.
+
+use super::Dispatch;
+use ash::vk;
+use std::sync::{LazyLock, Mutex};
+use std::time::{Duration, Instant};
+
+pub struct Gpu {
+    _entry: ash::Entry,
+    pub device: ash::Device,
+    pub queue: Mutex<vk::Queue>,
+}
+
+pub static GPU: LazyLock<Gpu> = LazyLock::new(|| unsafe {
+    let entry = ash::Entry::load().expect("no Vulkan loader: run scripts/setup");
+    let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
+    let instance =
+        entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None).unwrap();
+    let is_software = |&gpu: &vk::PhysicalDevice| {
+        instance.get_physical_device_properties(gpu).device_type == vk::PhysicalDeviceType::CPU
+    };
+    let gpu = instance
+        .enumerate_physical_devices()
+        .unwrap()
+        .into_iter()
+        .find(is_software)
+        .expect("no lavapipe: run scripts/setup");
+    let (mut v11, mut v12, mut v13) = Default::default();
+    let mut features = (vk::PhysicalDeviceFeatures2::default())
+        .push_next::<vk::PhysicalDeviceVulkan11Features>(&mut v11)
+        .push_next::<vk::PhysicalDeviceVulkan12Features>(&mut v12)
+        .push_next::<vk::PhysicalDeviceVulkan13Features>(&mut v13);
+    instance.get_physical_device_features2(gpu, &mut features);
+    let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+    let device = instance
+        .create_device(gpu, &vk::DeviceCreateInfo::default().queue_create_infos(&queues).push_next(&mut features), None)
+        .unwrap();
+    Gpu { _entry: entry, queue: Mutex::new(device.get_device_queue(0, 0)), device }
+});
+
+/// A buffer in mapped memory.
+pub struct Buffer {
+    pub handle: vk::Buffer,
+    memory: vk::DeviceMemory,
+    mapped: *mut u32,
+    words: usize,
+}
+
+impl Buffer {
+    pub fn new(contents: &[u32]) -> Self {
+        use vk::BufferUsageFlags as Usage;
+        let (device, size) = (&GPU.device, 4 * contents.len().max(1) as u64);
+        let usage = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        unsafe {
+            let handle = device.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None).unwrap();
+            let memory =
+                device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(size + 4096), None).unwrap();
+            device.bind_buffer_memory(handle, memory, 0).unwrap();
+            let mapped = device.map_memory(memory, 0, size, vk::MemoryMapFlags::empty()).unwrap().cast::<u32>();
+            mapped.copy_from(contents.as_ptr(), contents.len());
+            Self { handle, memory, mapped, words: contents.len() }
+        }
+    }
+
+    pub fn read(&self) -> Vec<u32> {
+        unsafe { std::slice::from_raw_parts(self.mapped, self.words).to_vec() }
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        unsafe {
+            GPU.device.destroy_buffer(self.handle, None);
+            GPU.device.free_memory(self.memory, None);
+        }
+    }
+}
+
+/// Records commands, runs them `repeats` times, and gives the fastest time.
+pub fn submit(repeats: usize, record: impl FnOnce(vk::CommandBuffer)) -> Duration {
+    let device = &GPU.device;
+    unsafe {
+        let pool = device.create_command_pool(&vk::CommandPoolCreateInfo::default(), None).unwrap();
+        let commands = device
+            .allocate_command_buffers(
+                &vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1),
+            )
+            .unwrap();
+        device.begin_command_buffer(commands[0], &vk::CommandBufferBeginInfo::default()).unwrap();
+        record(commands[0]);
+        device.end_command_buffer(commands[0]).unwrap();
+        let queue = GPU.queue.lock().unwrap();
+        let once = |_| {
+            let start = Instant::now();
+            device
+                .queue_submit(*queue, &[vk::SubmitInfo::default().command_buffers(&commands)], vk::Fence::null())
+                .unwrap();
+            device.queue_wait_idle(*queue).unwrap();
+            start.elapsed()
+        };
+        let fastest = (0..repeats).map(once).min().unwrap();
+        device.destroy_command_pool(pool, None);
+        fastest
+    }
+}
+
+/// What a shader finds at a binding.
+#[derive(Clone)]
+pub enum Resource {
+    Buffer(vk::DescriptorType, vk::Buffer),
+    /// An array of images or samplers.
+    Images(vk::DescriptorType, Vec<vk::DescriptorImageInfo>),
+}
+
+pub fn run(module: &[u32], dispatch: &Dispatch) -> Vec<u32> {
+    run_with(module, dispatch, &[], 1).0
+}
+
+/// Runs `repeats` times, with `more` resources from binding 3 on. Gives `dst` and the fastest time.
+pub fn run_with(module: &[u32], dispatch: &Dispatch, more: &[Resource], repeats: usize) -> (Vec<u32>, Duration) {
+    use vk::DescriptorType as Kind;
+    let (device, compute) = (&GPU.device, vk::ShaderStageFlags::COMPUTE);
+    let buffers = [Buffer::new(&dispatch.src), Buffer::new(&vec![0; dispatch.dst_words]), Buffer::new(&super::table())];
+    let standard = [Kind::STORAGE_BUFFER, Kind::STORAGE_BUFFER, Kind::UNIFORM_BUFFER].into_iter().zip(&buffers);
+    let resources: Vec<_> =
+        standard.map(|(kind, buffer)| Resource::Buffer(kind, buffer.handle)).chain(more.iter().cloned()).collect();
+    let size = |resource: &Resource| match resource {
+        Resource::Buffer(ty, _) => vk::DescriptorPoolSize { ty: *ty, descriptor_count: 1 },
+        Resource::Images(ty, images) => vk::DescriptorPoolSize { ty: *ty, descriptor_count: images.len() as u32 },
+    };
+    let sizes: Vec<_> = resources.iter().map(size).collect();
+    let binding = |(at, size): (u32, &vk::DescriptorPoolSize)| {
+        vk::DescriptorSetLayoutBinding::default()
+            .binding(at)
+            .descriptor_type(size.ty)
+            .descriptor_count(size.descriptor_count)
+            .stage_flags(compute)
+    };
+    let bindings: Vec<_> = (0..).zip(&sizes).map(binding).collect();
+    let push = super::bytes(&(0..16).map(|i| 3 * i + 1).collect::<Vec<_>>());
+    let name = super::first_entry_name(module);
+    unsafe {
+        let set_layouts = [device
+            .create_descriptor_set_layout(&vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings), None)
+            .unwrap()];
+        let ranges = [vk::PushConstantRange { stage_flags: compute, offset: 0, size: push.len() as u32 }];
+        let layout = device
+            .create_pipeline_layout(
+                &vk::PipelineLayoutCreateInfo::default().set_layouts(&set_layouts).push_constant_ranges(&ranges),
+                None,
+            )
+            .unwrap();
+        let shader = device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(module), None).unwrap();
+        let stage = vk::PipelineShaderStageCreateInfo::default().stage(compute).module(shader).name(&name);
+        let pipeline = device
+            .create_compute_pipelines(
+                vk::PipelineCache::null(),
+                &[vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout)],
+                None,
+            )
+            .unwrap()[0];
+        let pool = device
+            .create_descriptor_pool(&vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes), None)
+            .unwrap();
+        let sets = device
+            .allocate_descriptor_sets(
+                &vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&set_layouts),
+            )
+            .unwrap();
+        for (at, resource) in (0..).zip(&resources) {
+            let write =
+                vk::WriteDescriptorSet::default().dst_set(sets[0]).dst_binding(at).descriptor_type(size(resource).ty);
+            match resource {
+                Resource::Buffer(_, buffer) => device.update_descriptor_sets(
+                    &[write.buffer_info(&[vk::DescriptorBufferInfo {
+                        buffer: *buffer,
+                        offset: 0,
+                        range: vk::WHOLE_SIZE,
+                    }])],
+                    &[],
+                ),
+                Resource::Images(_, images) => device.update_descriptor_sets(&[write.image_info(images)], &[]),
+            }
+        }
+        let time = submit(repeats, |commands| {
+            device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline);
+            device.cmd_bind_descriptor_sets(commands, vk::PipelineBindPoint::COMPUTE, layout, 0, &sets, &[]);
+            device.cmd_push_constants(commands, layout, compute, 0, &push);
+            device.cmd_dispatch(commands, dispatch.groups, 1, 1);
+        });
+        device.destroy_descriptor_pool(pool, None);
+        device.destroy_pipeline(pipeline, None);
+        device.destroy_shader_module(shader, None);
+        device.destroy_pipeline_layout(layout, None);
+        device.destroy_descriptor_set_layout(set_layouts[0], None);
+        (buffers[1].read(), time)
+    }
+}
