@@ -31,6 +31,7 @@ mod passes;
 mod pipeline;
 mod profile;
 mod repair;
+pub mod report;
 mod tools;
 mod verify;
 
@@ -59,6 +60,11 @@ pub fn transform_words(words: &[u32], options: &Options) -> Result<Output, Diagn
 /// Transforms a module that was built or loaded with rspirv.
 pub fn transform_module(module: &rspirv::dr::Module, options: &Options) -> Result<Output, Diagnostic> {
     transform_words(&rspirv::binary::Assemble::assemble(module), options)
+}
+
+/// Estimates the private and Workgroup memory of a module, given as for [`transform`].
+pub fn report(bytes: &[u8]) -> Result<report::Report, Diagnostic> {
+    report::of(&codec::read(&words_of(bytes, &Options::default())?)?)
 }
 
 fn words_of(bytes: &[u8], options: &Options) -> Result<Vec<u32>, Diagnostic> {

@@ -32,6 +32,11 @@ pub struct Options {
     pub variable_pointers: bool,
     /// Whether to refuse, rather than drop, a program's export whose signature cannot be kept.
     pub keep_exports: bool,
+    /// The bytes of Workgroup memory that an entry point may use after [`Pass::PromoteArrays`].
+    /// `None` stands for the target's guaranteed minimum.
+    pub workgroup_budget: Option<u64>,
+    /// Whether [`Pass::FlattenGlobals`] also inlines the functions that use Workgroup variables.
+    pub flatten_workgroup_users: bool,
     /// Choices for the `wgpu` profile.
     pub wgpu: crate::wgpu::Options,
     /// Whether to record every change and skipped candidate in [`Output::events`](crate::Output::events).
@@ -49,6 +54,8 @@ impl Default for Options {
             validation: Validation::Default,
             variable_pointers: true,
             keep_exports: false,
+            workgroup_budget: None,
+            flatten_workgroup_users: false,
             wgpu: Default::default(),
             explain: false,
             timings: false,

@@ -31,6 +31,12 @@ pub enum Pass {
     WrapConstantLoads,
     /// Undoes [`Pass::WrapConstantLoads`].
     UnwrapConstantLoads,
+    /// Inlines just the functions that reach a work-item built-in or a barrier.
+    FlattenGlobals,
+    /// Moves private arrays to vectors, or to slices of Workgroup memory.
+    PromoteArrays,
+    /// Makes a local that only ever holds one constant aggregate a module-scope table.
+    HoistTables,
     /// Rewrites what naga refuses or misreads. Needs the `wgpu` profile.
     AdaptWgpu,
 }
@@ -91,6 +97,8 @@ impl TargetEnv {
 pub(crate) struct Facts {
     pub takes_kernels: bool,
     pub has_private_class: bool,
+    /// The bytes of Workgroup memory that every device has.
+    pub workgroup_bytes: u64,
     pub default_passes: &'static [Pass],
     /// Whether naga must accept the result too.
     pub checked_by_naga: bool,
@@ -106,6 +114,7 @@ pub(crate) struct Facts {
 const VULKAN: Facts = Facts {
     takes_kernels: false,
     has_private_class: true,
+    workgroup_bytes: 16_384,
     default_passes: &[Pass::AssignStorage, Pass::LowerPointers],
     checked_by_naga: false,
     has_variable_pointers: true,
@@ -132,6 +141,7 @@ const WGPU: Facts = Facts {
 const OPENCL: Facts = Facts {
     takes_kernels: true,
     has_private_class: false,
+    workgroup_bytes: 32_768,
     default_passes: &[Pass::AssignStorage, Pass::LowerPointers],
     checked_by_naga: false,
     has_variable_pointers: true,

@@ -7,7 +7,9 @@ pub mod layout;
 pub mod legality;
 pub mod logical;
 mod partition;
+pub mod physical;
 mod type_facts;
+pub mod variables;
 
 pub use call_graph::CallGraph;
 pub use partition::Partition;

@@ -14,6 +14,7 @@ Examples:
   spirv-stow shader.spv -o fixed.spv --explain    Say what was done, and why
   spirv-stow build/shaders -o out                 Every *.spv below a folder, on all cores
   spirv-stow a.spv -o b.spvasm --passes privatize-locals
+  spirv-stow report --max-private 512 build/shaders
 
 Exit status: 0 done, 1 an input was refused, 2 wrong usage.";
 
@@ -31,6 +32,8 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Say which functions use private memory, how much and why
+    Report(super::report::ReportArguments),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -74,6 +77,12 @@ pub struct Transform {
     /// Refuse, rather than drop, an export whose signature cannot be kept
     #[arg(long)]
     keep_exports: bool,
+    /// For promote-arrays: the Workgroup memory that an entry point may use [default: the target's guaranteed minimum]
+    #[arg(long, value_name = "BYTES")]
+    workgroup_budget: Option<u64>,
+    /// For flatten-globals: also inline the functions that use Workgroup variables
+    #[arg(long)]
+    flatten_workgroup_users: bool,
     /// Write assembly, whatever the output is called
     #[arg(long)]
     pub text: bool,
@@ -125,6 +134,8 @@ impl Transform {
         };
         options.variable_pointers = !self.no_variable_pointers;
         options.keep_exports = self.keep_exports;
+        options.workgroup_budget = self.workgroup_budget;
+        options.flatten_workgroup_users = self.flatten_workgroup_users;
         options.explain = self.explain;
         options.timings = self.timings;
         options

@@ -5,6 +5,7 @@ mod batch;
 mod files;
 mod jobs;
 mod messages;
+mod report;
 mod wgpu;
 
 use args::{Arguments, Command, Transform};
@@ -19,6 +20,7 @@ pub fn run() -> ExitCode {
     let arguments = Arguments::parse();
     let succeeded = match arguments.command {
         None => transform(&arguments.transform),
+        Some(Command::Report(arguments)) => report::run(&arguments),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "spirv-stow", &mut script);

@@ -81,9 +81,11 @@ impl<'m> Checker<'m> {
     fn global(&mut self, inst: &Instruction) -> Result<()> {
         if inst.op() == Op::TypeForwardPointer {
             self.ids[inst.id_at(0)].depth = 1;
-            return self
-                .expect(inst, inst.id_at(0), Op::TypePointer)
-                .or_else(|_| self.expect(inst, inst.id_at(0), Op::TypeUntypedPointerKHR));
+            // So that every cycle of types has a struct in it.
+            return match self.ids[inst.id_at(0)].inst {
+                Some(pointer) if pointer.op() == Op::TypePointer => self.expect(inst, pointer.id_at(1), Op::TypeStruct),
+                _ => self.expect(inst, inst.id_at(0), Op::TypeUntypedPointerKHR),
+            };
         }
         let mut depth = 0;
         if inst.op().is_type() || inst.op().is_constant() || inst.is_variable() {

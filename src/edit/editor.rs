@@ -292,7 +292,7 @@ impl Edits {
 }
 
 /// Moves each definition up to just before its first use, if it is not there yet.
-pub(super) fn order_globals(module: &mut Module) {
+pub fn order_globals(module: &mut Module) {
     let mut waiting: Vec<Option<Instruction>> =
         std::mem::take(&mut module.types_global_values).into_iter().map(Some).collect();
     let mut positions = IdMap::<Option<usize>>::new(module.header.bound);

@@ -15,7 +15,7 @@ mod sweep;
 
 pub use body::Body;
 pub use clone::{Cloner, rename};
-pub use editor::{Editor, Edits};
+pub use editor::{Editor, Edits, order_globals};
 pub use interfaces::complete_interfaces;
 pub use locals::{hoist_locals, retag_debug_pointers};
 pub use merge_types::merge_types;

@@ -44,10 +44,6 @@ impl Index<'_> {
                 format!("{}[{}]", self.type_name(element), self.part_count(ty).map_or(String::new(), |n| n.to_string()))
             }
             Type::Struct { .. } => self.name(ty).unwrap_or_else(|| format!("struct %{ty}")),
-            // A forward pointer can close a cycle without a struct in it.
-            Type::Pointer(pointer) if self.pointer(self.innermost(pointer.pointee)).is_some() => {
-                format!("{:?} pointer", pointer.class)
-            }
             Type::Pointer(pointer) => format!("{:?} {}*", pointer.class, self.type_name(pointer.pointee)),
             Type::Handle | Type::Other => {
                 self.def(ty).map_or("?", |def| def.class.opname.trim_start_matches("Type")).into()

@@ -129,6 +129,13 @@ impl<'m> Index<'m> {
         }
     }
 
+    /// Whether a pointer parameter stands for a copy of what it points to.
+    pub fn is_by_value(&self, parameter: Id) -> bool {
+        self.decorations(parameter).iter().any(|applied| {
+            applied.arguments() == [Operand::FunctionParameterAttribute(spirv::FunctionParameterAttribute::ByVal)]
+        })
+    }
+
     /// The `OpName` and `OpMemberName` instructions for an id.
     pub fn names(&self, id: Id) -> &[&'m Instruction] {
         let collect = || {

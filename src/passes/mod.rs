@@ -1,7 +1,10 @@
 //! The passes. None imports another: what two of them need lives in `analysis`, `edit` or `repair`.
 
 mod constant_loads;
+mod flatten_globals;
+mod hoist_tables;
 mod privatize_locals;
+mod promote_arrays;
 pub mod wgpu;
 
 use crate::diag::Result;
@@ -39,6 +42,9 @@ pub fn run(pass: Pass, module: &mut Module, context: &mut Context) -> Result<boo
             Request { rules: &context.rules(module), reach: Reach::Tags, keep_exports },
             &mut context.log,
         ),
+        Pass::FlattenGlobals => flatten_globals::run(module, context),
+        Pass::PromoteArrays => promote_arrays::run(module, context),
+        Pass::HoistTables => hoist_tables::run(module, context),
         Pass::AdaptWgpu => wgpu::run(module, context),
         Pass::PrivatizeLocals => privatize_locals::run(module, context),
         Pass::WrapConstantLoads => constant_loads::wrap(module, context),

@@ -6,7 +6,7 @@ use crate::edit::Editor;
 use crate::ir::{Decoration, Defs, Index, Instruction, InstructionExt, Module, Op, Operand, StorageClass, Type};
 use crate::log::Log;
 
-/// Says whether any variable was filed under Function.
+/// Says whether any variable moved.
 pub fn refile(module: &mut Module, log: &mut Log) -> Result<bool> {
     let is_misfiled = |inst: &&Instruction| {
         inst.op() == Op::Variable && matches!(inst.class_at(0), Some(StorageClass::Function | StorageClass::Generic))
@@ -16,11 +16,9 @@ pub fn refile(module: &mut Module, log: &mut Log) -> Result<bool> {
     }
     let index = Index::new(module);
     let mut editor = Editor::new(&index);
-    let mut under_function = false;
     for variable in index.globals().filter(is_misfiled) {
         let pointee = index.pointer(variable.ty()).map_or(0, |pointer| pointer.pointee);
         let class = proper_class(&index, variable, pointee)?;
-        under_function |= variable.class_at(0) == Some(StorageClass::Function);
         let mut moved = variable.clone();
         moved.operands[0] = Operand::StorageClass(class);
         moved.result_type = Some(editor.pointer_type(class, pointee));
@@ -33,7 +31,7 @@ pub fn refile(module: &mut Module, log: &mut Log) -> Result<bool> {
         });
     }
     editor.finish()?.apply(module);
-    Ok(under_function)
+    Ok(true)
 }
 
 fn proper_class(index: &Index, variable: &Instruction, pointee: crate::ir::Id) -> Result<StorageClass> {

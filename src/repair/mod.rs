@@ -8,6 +8,7 @@ mod functions;
 mod logical;
 mod lowering;
 mod misfiled;
+mod physical;
 mod roots;
 
 use crate::diag::{Diagnostic, Result};
@@ -41,6 +42,8 @@ struct Repaired {
     edits: Edits,
     /// The old declarations that go unless something still uses them.
     outdated: FxHashSet<Id>,
+    /// Those that stay, used or not.
+    needed: FxHashSet<Id>,
 }
 
 impl Repaired {
@@ -49,13 +52,20 @@ impl Repaired {
         self.edits.apply(module);
         module.set_functions(self.functions);
         roots.drop_exports(module);
-        edit::sweep(module, |inst| self.outdated.contains(&inst.id()) || inst.id() >= bound && !inst.is_extended());
+        edit::sweep(module, |inst| {
+            (self.outdated.contains(&inst.id()) || inst.id() >= bound && !inst.is_extended())
+                && !self.needed.contains(&inst.id())
+        });
     }
 }
 
 /// Repairs the module, and says whether it needed anything.
 pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool> {
-    let repaired = logical::run(module, request, log)?;
+    let repaired = if module.pointer_bits().is_some() {
+        physical::run(module, request, log)?
+    } else {
+        logical::run(module, request, log)?
+    };
     if repaired {
         edit::drop_capabilities(module, |capability| request.rules.drops(capability));
     }

@@ -38,11 +38,13 @@ impl Roots {
             return Ok(());
         }
         let label = index.label(symbol);
-        let Some(position) = index.position(symbol) else { return Err(why()) };
-        let is_import = index.module.functions[position].blocks.is_empty();
-        match index.linkage(symbol) {
-            _ if calls.referenced[position] || calls.is_entry_point[position] => return Err(why()),
-            Some(_) if is_import && (calls.called[position] || index.module.is_library()) => {
+        let (position, linkage) = (index.position(symbol), index.linkage(symbol));
+        let is_import = linkage == Some(spirv::LinkageType::Import);
+        match linkage {
+            _ if position.map_or(linkage.is_none(), |at| calls.referenced[at] || calls.is_entry_point[at]) => {
+                return Err(why());
+            }
+            Some(_) if is_import && (position.is_none_or(|at| calls.called[at]) || index.module.is_library()) => {
                 return Err(why().with_help("link the module with its library first"));
             }
             Some(_) if index.module.is_library() => {

@@ -5,6 +5,7 @@
 
 pub mod opencl;
 pub mod program;
+pub mod random;
 pub mod tools;
 pub mod vulkan;
 

@@ -38,6 +38,13 @@ pub static GPU: LazyLock<Gpu> = LazyLock::new(|| unsafe {
     Gpu { _entry: entry, queue: Mutex::new(device.get_device_queue(0, 0)), device }
 });
 
+/// Picks conda-forge's lavapipe over the system's, before [`GPU`] is first used. Mesa 22.3, in
+/// Debian 12, miscompiles valid loops whose phis swap.
+pub fn use_current_lavapipe() {
+    let driver = super::tools::installed(&format!("spirv/share/vulkan/icd.d/lvp_icd.{}.json", std::env::consts::ARCH));
+    unsafe { std::env::set_var("VK_ICD_FILENAMES", driver) };
+}
+
 /// A buffer in mapped memory.
 pub struct Buffer {
     pub handle: vk::Buffer,

@@ -105,6 +105,11 @@ impl<'m> Graph<'m> {
         Node(self.nodes.len() as u32 - 1)
     }
 
+    /// Counts a model's own work against the limit.
+    pub fn spend(&mut self, steps: usize) {
+        self.work += steps;
+    }
+
     pub fn nodes(&self) -> impl ExactSizeIterator<Item = Node> + use<> {
         (0..self.nodes.len() as u32).map(Node)
     }

@@ -272,7 +272,11 @@ impl<'m> Model<'m> for Logical<'_> {
                 {
                     flow.copy_value(site, initializer, cells, pointer.pointee)?;
                 }
-                if site.instance.is_none() && index.linkage(inst.id()).is_some() {
+                if site.instance.is_none()
+                    && index
+                        .linkage(inst.id())
+                        .is_some_and(|linkage| linkage == spirv::LinkageType::Import || index.module.is_library())
+                {
                     self.open_contents(flow, origin, inst.id())?;
                 }
             }

@@ -88,7 +88,12 @@ fn round(
         }
         None => {
             let functions = rewrite_all(&plan, &bottom_up, roots, &mut editor, log)?;
-            Step::Done(Repaired { functions, edits: editor.finish()?, outdated: pointer_declarations(&plan) })
+            Step::Done(Repaired {
+                functions,
+                edits: editor.finish()?,
+                outdated: pointer_declarations(&plan),
+                needed: FxHashSet::default(),
+            })
         }
     })
 }

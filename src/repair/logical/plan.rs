@@ -95,7 +95,7 @@ impl<'m> Plan<'_, '_, 'm> {
         if !pins.is_empty() {
             return Ok(Some(Revision::Pin(pins)));
         }
-        let locals = self.foreign_locals(&mut obstacles)?;
+        let locals = if obstacles.is_empty() { self.foreign_locals(&mut obstacles)? } else { BTreeMap::new() };
         for &Obstacle { symbol, node, why } in &obstacles {
             roots.release(index, calls, symbol, log, || {
                 Diagnostic::unsupported(

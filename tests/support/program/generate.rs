@@ -58,6 +58,11 @@ impl Generator<'_> {
         options[self.below(options.len())].clone()
     }
 
+    /// SPIR-V 1.3 cannot compare pointers, and so has no use for null ones.
+    fn can_compare(&self) -> bool {
+        !matches!(self.program.target, Target::Vulkan { minor_version: 3, .. })
+    }
+
     fn pointee(&mut self) -> Type {
         let word = Type::Uint.pointer(Kind::Plain);
         let (words, nullable) = (word.clone().array(2), Type::Uint.pointer(Kind::Nullable));
@@ -197,7 +202,7 @@ impl Generator<'_> {
                 Expr::Member(self.value(&Type::item().pointer(kind), locals, depth), 0)
             }
             (Kind::Nullable | Kind::ReadOnly, _) => Expr::Copy(self.value(&plain, locals, depth), self.below(4) as u8),
-            (Kind::Plain, 7) if *pointee == Type::Uint && depth > 0 => {
+            (Kind::Plain, 7) if self.can_compare() && *pointee == Type::Uint && depth > 0 => {
                 let (pointer, null) = (
                     self.value(&Type::Uint.pointer(Kind::Nullable), locals, depth),
                     self.define(&Type::Uint.pointer(Kind::Nullable), Expr::Null),
@@ -241,6 +246,7 @@ impl Generator<'_> {
                 self.digest = self.define(&Type::Uint, Expr::Mix(self.digest, value));
                 return;
             }
+            Type::Pointer(_, Kind::Nullable) if !self.can_compare() => return,
             Type::Pointer(_, Kind::Nullable) => {
                 let null = self.define(&ty, Expr::Null);
                 self.define(&Type::Uint, Expr::Equal(value, null))
@@ -327,7 +333,7 @@ impl Generator<'_> {
                 self.block.push(Statement::Loop { count, body, phis });
                 self.observe(results[1]);
             }
-            13 => {
+            13 if self.can_compare() => {
                 let (a, b) = (self.value(&word, true, 2), self.value(&word, true, 2));
                 let cursor = self.value(&Type::Uint.pointer(Kind::Cursor), true, 1);
                 let expr = if self.below(3) > 0 {

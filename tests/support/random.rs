@@ -2,13 +2,11 @@
 //!
 //! `PROPTEST_CASES` sets how many run, and `PROPTEST_RNG_SEED` which.
 
-mod support;
-
+use super::program::{INVOCATIONS, Program, RECORD_WORDS};
+use super::{Dispatch, tools};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use spirv_stow::{Options, Pass};
-use support::program::{INVOCATIONS, Program, RECORD_WORDS};
-use support::{Dispatch, tools};
+use spirv_stow::Options;
 
 fn check(bytes: &[u8], kernel: bool, options: &Options) -> Result<(), TestCaseError> {
     let program = Program::generate(bytes, kernel);
@@ -36,8 +34,7 @@ fn check(bytes: &[u8], kernel: bool, options: &Options) -> Result<(), TestCaseEr
     }
 }
 
-fn run(kernel: bool, cases: u32, pipelines: &[Options]) {
-    support::opencl::load();
+pub fn run(kernel: bool, cases: u32, pipelines: &[Options]) {
     let mut config =
         Config { failure_persistence: None, max_shrink_iters: 400, max_global_rejects: u32::MAX, ..Config::default() };
     if std::env::var_os("PROPTEST_CASES").is_none() {
@@ -59,24 +56,4 @@ impl std::fmt::Debug for Bytes {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} bytes", self.0.len())
     }
-}
-
-#[test]
-fn shaders_compute_what_the_evaluator_does() {
-    use Pass::*;
-    let mut without_variable_pointers = Options::default();
-    without_variable_pointers.variable_pointers = false;
-    let with = |passes: &[Pass]| Options::default().with_passes(passes.iter().copied());
-    let pipelines = [
-        Options::default(),
-        without_variable_pointers,
-        with(&[PrivatizeLocals, AssignStorage, LowerPointers]),
-        with(&[LowerPointers, WrapConstantLoads]),
-    ];
-    run(false, 300, &pipelines);
-}
-
-#[test]
-fn kernels_compute_what_the_evaluator_does() {
-    run(true, 60, &[Options::default()]);
 }

@@ -1,0 +1,3 @@
+//! Run times before and after promotion and hoisting.
+
+fn main() {}

@@ -1,0 +1,110 @@
+//! What a physical pointer, or an integer that might be one, can be.
+
+use super::span::Span;
+use crate::analysis::flow::{Instance, Origin};
+use crate::ir::{Id, StorageClass};
+use rustc_hash::FxHashMap;
+
+/// A variable whose contents are followed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Object {
+    pub variable: Id,
+    pub owner: Option<Instance>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Target {
+    /// A kernel's buffer, or a variable whose contents are not followed.
+    Plain,
+    /// Anything of its class whose address has been lost track of.
+    Wild,
+    Object(Object, Span),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Address {
+    pub class: StorageClass,
+    pub target: Target,
+    /// Whether its bits are those of a pointer that repair rewrites, rather than a named one.
+    pub is_open: bool,
+}
+
+impl Address {
+    /// Bits that are all zero: as a pointer, null.
+    pub const ZERO: Origin = Origin(1);
+    /// Any other bits: as a pointer, unknown.
+    pub const DATA: Origin = Origin(2);
+    const FIRST: u32 = 3;
+}
+
+#[derive(Default)]
+pub struct Addresses {
+    all: Vec<Address>,
+    numbers: FxHashMap<Address, Origin>,
+}
+
+impl Addresses {
+    pub fn get(&self, origin: Origin) -> Option<Address> {
+        self.all.get(origin.0.checked_sub(Address::FIRST)? as usize).copied()
+    }
+
+    pub fn intern(&mut self, address: Address) -> Origin {
+        *self.numbers.entry(address).or_insert_with(|| {
+            self.all.push(address);
+            Origin(Address::FIRST + self.all.len() as u32 - 1)
+        })
+    }
+}
+
+/// The storage classes that a pointer can have.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Classes {
+    bits: u8,
+    pub nullable: bool,
+}
+
+impl Classes {
+    /// In the order of their tags. CrossWorkgroup is zero, so that its pointers keep their bits.
+    const KNOWN: [StorageClass; 5] = [
+        StorageClass::CrossWorkgroup,
+        StorageClass::Function,
+        StorageClass::Workgroup,
+        StorageClass::UniformConstant,
+        StorageClass::Input,
+    ];
+
+    pub fn tag(class: StorageClass) -> Option<u32> {
+        Self::KNOWN.iter().position(|&known| known == class).map(|tag| tag as u32)
+    }
+
+    /// Says whether the class is one that a tag can stand for.
+    pub fn insert(&mut self, class: StorageClass) -> bool {
+        Self::tag(class).map(|tag| self.bits |= 1 << tag).is_some()
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        Self { bits: self.bits | other.bits, nullable: self.nullable || other.nullable }
+    }
+
+    /// Each class, with its tag.
+    pub fn iter(self) -> impl Iterator<Item = (u32, StorageClass)> {
+        (0..).zip(Self::KNOWN).filter(move |(tag, _)| self.bits & 1 << tag != 0)
+    }
+
+    pub fn without_null(self) -> Self {
+        Self { nullable: false, ..self }
+    }
+
+    pub fn is_mixed(self) -> bool {
+        self.bits.count_ones() > 1
+    }
+
+    pub fn only(self) -> Option<StorageClass> {
+        self.iter().next().filter(|_| !self.is_mixed()).map(|(_, class)| class)
+    }
+
+    /// Whether any of them has a tag other than zero.
+    pub fn needs_tag(self) -> bool {
+        self.bits > 1
+    }
+}

@@ -1,0 +1,417 @@
+//! How physical pointers are formed, converted, stored and passed.
+
+use super::address::{Address, Addresses, Object, Target};
+use super::memory::Memory;
+use super::open_classes::OpenClasses;
+use super::span::Span;
+use crate::analysis::flow::{Edge, Flow, Instance, Model, Node, NodeInfo, Origin, Precision, Role, Site};
+use crate::analysis::layout::Layout;
+use crate::diag::Result;
+use crate::ir::{
+    Chain, Defs, Id, Index, Instruction, InstructionExt, Op, StorageClass, Type, Use, is_cast, pointer_use,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The operand position of the watch on addresses that are lost track of.
+const EXPOSED: u32 = u32::MAX;
+
+pub struct Physical<'a> {
+    pub open: &'a OpenClasses,
+    pub layout: Layout,
+    pub word: u64,
+    pub follows_all_variables: bool,
+    pub addresses: Addresses,
+    pub memory: Memory,
+    /// For each load or store of one pointer, its bits on their way.
+    pub in_transit: FxHashMap<(Option<Instance>, *const Instruction), Node>,
+    /// Where addresses go that are lost track of, and what is written through such addresses.
+    pub lost: Option<(Node, Node)>,
+    pub exposed: FxHashSet<Object>,
+}
+
+impl<'m> Physical<'_> {
+    fn address(&mut self, index: &Index, ty: Id, class: StorageClass, target: Target) -> Origin {
+        self.addresses.intern(Address { class, target, is_open: self.open.any_named() || self.open.is_open(index, ty) })
+    }
+
+    pub fn size(&self, ty: Id) -> u64 {
+        self.layout.size(ty).filter(|size| !size.specialized).map_or(u64::MAX, |size| size.bytes)
+    }
+
+    pub fn lost(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>) -> (Node, Node) {
+        *self.lost.get_or_insert_with(|| {
+            let [sink, written] = [(); 2].map(|()| {
+                flow.graph.add_node(NodeInfo { value: site.inst.id(), ty: 0, owner: None, role: Role::Constant })
+            });
+            flow.graph.add_edge(sink, Edge::Watch(site, EXPOSED));
+            (sink, written)
+        })
+    }
+
+    /// The addresses in `value` go where they cannot be followed.
+    pub fn expose(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, value: Id) {
+        let sink = self.lost(flow, site).0;
+        flow.nodes(site.instance, value).for_each(|node| flow.graph.copy(node, sink, 1));
+    }
+
+    pub fn write_anywhere_exposed(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>) {
+        let written = self.lost(flow, site).1;
+        flow.graph.add_origin(written, Address::DATA, None);
+    }
+
+    pub fn fill(flow: &mut Flow, site: Site, value: Id, origin: Origin) {
+        flow.nodes(site.instance, value).for_each(|node| flow.graph.add_origin(node, origin, None));
+    }
+
+    fn watch(flow: &mut Flow<'_, 'm>, site: Site<'m>, position: usize) {
+        flow.nodes(site.instance, site.inst.id_at(position))
+            .for_each(|node| flow.graph.add_edge(node, Edge::Watch(site, position as u32)));
+    }
+
+    fn follow_chain(&self, flow: &Flow, chain: Chain, mut span: Span) -> Option<Span> {
+        let index = flow.index;
+        let mut ty = index.pointer_of(chain.base)?.pointee;
+        let step = |span: Span, element: Id, value: Id, count: Option<u32>| match (
+            self.size(element),
+            index.signed_integer(value),
+        ) {
+            (_, Some(0)) => Some(span),
+            (u64::MAX, _) => None,
+            (size, Some(constant)) => Some(span.shifted(constant.checked_mul(size.try_into().ok()?)?)),
+            (size, None) => Some(span.indexed(size, count.map(u64::from))),
+        };
+        if let Some(element) = chain.element {
+            span = step(span, ty, element, None)?;
+        }
+        for value in chain.indices() {
+            (span, ty) = match index.kind(ty) {
+                Type::Struct { .. } if self.size(ty) == u64::MAX => return None,
+                Type::Struct { .. } => {
+                    let member = index.integer(value)?.try_into().ok()?;
+                    (span.shifted(self.layout.offset(ty, member)? as i64), index.part(ty, member)?)
+                }
+                _ => (step(span, index.part(ty, 0)?, value, index.part_count(ty))?, index.part(ty, 0)?),
+            };
+        }
+        Some(span)
+    }
+
+    /// Where an access chain leads. A pointer that keeps moving soon stands for all its offsets at once.
+    fn chain(&mut self, flow: &Flow, chain: Chain, origin: Origin, result: Node) -> Origin {
+        let Some(address @ Address { target: Target::Object(object, span), .. }) = self.addresses.get(origin) else {
+            return origin;
+        };
+        let mut span = self.follow_chain(flow, chain, span).unwrap_or(Span::ANYWHERE);
+        let earlier = flow.graph.origins(result).iter().filter_map(|&known| match self.addresses.get(known)?.target {
+            Target::Object(same, span) if same == object => Some(span),
+            _ => None,
+        });
+        if earlier.clone().count() >= if chain.offset(flow.index).is_some() { 2 } else { 64 } {
+            span = earlier.fold(span, Span::widened);
+        }
+        self.addresses.intern(Address { target: Target::Object(object, span), ..address })
+    }
+
+    /// A cast between pointers, or between a pointer and an integer.
+    fn cast(&mut self, index: &Index, inst: &Instruction, source: Id, origin: Origin) -> Origin {
+        let [from, to] = [index.type_of(source), inst.ty()].map(|ty| index.pointer(ty).map(|pointer| pointer.class));
+        let named = |class: Option<StorageClass>| class.filter(|&class| !self.open.contains(class));
+        let (named_from, named_to) = (named(from), named(to));
+        let is_cast_from_generic = matches!(inst.operation().0, Op::GenericCastToPtr | Op::GenericCastToPtrExplicit);
+        match (self.addresses.get(origin), named_from) {
+            (Some(address), _) if is_cast_from_generic && Some(address.class) != to => Origin::NULL,
+            // An integer stays what it was: the bits of a named pointer, or of a rewritten one.
+            (Some(address), _) if to.is_none() || from.is_none() && named_to.is_none() => {
+                self.addresses.intern(address)
+            }
+            (Some(address), _) if named_from.or(named_to).is_none_or(|class| class == address.class) => {
+                self.address(index, inst.ty(), address.class, address.target)
+            }
+            (None, _) if origin != Address::DATA => origin,
+            (_, Some(class)) if to.is_some() => self.address(index, inst.ty(), class, Target::Wild),
+            _ => Address::DATA,
+        }
+    }
+
+    /// Integer arithmetic. An address plus a number is still that address.
+    fn arithmetic(&mut self, flow: &mut Flow, site: Site, position: usize, from: (Node, Origin), result: Node) {
+        let (inst, origin) = (site.inst, from.1);
+        let op = inst.operation().0;
+        let is_additive = matches!(op, Op::IAdd | Op::ISub | Op::BitwiseAnd | Op::BitwiseOr | Op::BitwiseXor);
+        let is_second = position + 1 == inst.operands.len();
+        let is_number = |origin: &Origin| [Address::ZERO, Address::DATA].contains(origin);
+        let yields_number = match self.addresses.get(origin) {
+            Some(mut address) => {
+                if let Target::Object(_, span) = &mut address.target {
+                    *span = Span::ANYWHERE;
+                }
+                flow.graph.add_origin(result, self.addresses.intern(address), Some(from));
+                op == Op::ISub && is_second
+            }
+            None if origin == Origin::NULL => return flow.graph.add_origin(result, origin, Some(from)),
+            None => {
+                is_additive
+                    && flow
+                        .origins(
+                            site.instance,
+                            inst.id_at(if is_second { position.wrapping_sub(1) } else { position + 1 }),
+                        )
+                        .iter()
+                        .any(is_number)
+            }
+        };
+        if yields_number {
+            flow.graph.add_origin(result, Address::DATA, (origin == Address::DATA).then_some(from));
+        }
+    }
+
+    fn variable(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, node: Node) {
+        let (inst, index) = (site.inst, flow.index);
+        let Some(pointer) = index.pointer(inst.ty()) else { return };
+        // What zeroes a struct is often a copy from such a constant.
+        let is_zeros = pointer.class == StorageClass::UniformConstant
+            && inst.initializer().is_some_and(|value| index.op_of(value) == Op::ConstantNull);
+        let is_shared = site.instance.is_none()
+            && index
+                .linkage(inst.id())
+                .is_some_and(|linkage| linkage == spirv::LinkageType::Import || index.module.is_library());
+        let is_followed = pointer.class != StorageClass::Input
+            && !is_shared
+            && (self.follows_all_variables || is_zeros || flow.slots.width(pointer.pointee) > 0);
+        let object = Object { variable: inst.id(), owner: site.instance };
+        let origin = self.address(
+            index,
+            inst.ty(),
+            pointer.class,
+            if is_followed { Target::Object(object, Span::START) } else { Target::Plain },
+        );
+        flow.graph.add_origin(node, origin, None);
+        match inst.initializer() {
+            Some(value) if is_followed => {
+                self.begin_transit(flow, site, value, true);
+                self.store(flow, site, value, object, Span::START);
+            }
+            Some(value) => self.expose(flow, site, value),
+            None => {}
+        }
+    }
+
+    fn begin_transit(&mut self, flow: &mut Flow, site: Site, value: Id, to_memory: bool) {
+        if let Some(node) = flow.node(site.instance, value).filter(|_| flow.index.pointer_of(value).is_some()) {
+            let bits =
+                flow.graph.add_node(NodeInfo { role: Role::Part, owner: site.instance, ..flow.graph.info(node) });
+            self.in_transit.insert((site.instance, site.inst as _), bits);
+            if to_memory { flow.graph.copy(node, bits, 1) } else { flow.graph.copy(bits, node, 1) }
+        }
+    }
+
+    /// An instruction that is not modelled: its result is data, and it may do anything with its operands.
+    fn opaque(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>) {
+        let (inst, index) = (site.inst, flow.index);
+        let result = flow.node(site.instance, inst.id());
+        let op = inst.operation().0;
+        let is_shuffle = matches!(op, Op::VectorShuffle | Op::VectorExtractDynamic);
+        if !is_shuffle && !matches!(op, Op::IAdd | Op::ISub | Op::BitwiseAnd | Op::BitwiseOr | Op::BitwiseXor) {
+            Self::fill(flow, site, inst.id(), Address::DATA);
+        }
+        for (position, operand) in (0..inst.operands.len()).map(|position| (position, inst.id_at(position))) {
+            let Some(node) = flow.node(site.instance, operand) else { continue };
+            let usage = if op == Op::FunctionCall { Use::Unknown } else { pointer_use(index, inst, position) };
+            match (index.pointer_of(operand), usage, result) {
+                (_, Use::Mention | Use::Compare, _) | (Some(_), Use::Read, _) => {}
+                _ if matches!(op, Op::LifetimeStart | Op::LifetimeStop | Op::GenericPtrMemSemantics) => {}
+                (Some(_), Use::Write, _) => Self::watch(flow, site, position),
+                (None, _, Some(result)) if is_shuffle && (op == Op::VectorShuffle || position == 0) => {
+                    flow.graph.copy(node, result, 1)
+                }
+                (None, _, Some(_)) if is_integer_operation(op) && flow.slots.width(inst.ty()) == 1 => {
+                    Self::watch(flow, site, position)
+                }
+                (None, ..) if index.kind(inst.ty()) == Type::Bool || op == Op::Switch => {}
+                (pointer, ..) => {
+                    self.expose(flow, site, operand);
+                    if op == Op::FunctionCall || pointer.is_some() && op != Op::ConvertPtrToU {
+                        self.write_anywhere_exposed(flow, site);
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn is_integer_operation(op: Op) -> bool {
+    (Op::SNegate as u32..=Op::SMod as u32).contains(&(op as u32))
+        || (Op::ShiftRightLogical as u32..=Op::Not as u32).contains(&(op as u32))
+}
+
+fn converts(flow: &Flow, site: Site) -> Option<usize> {
+    let (inst, op) = (site.inst, site.inst.operation().0);
+    let position = usize::from(inst.op() == Op::SpecConstantOp);
+    let is_one = |id| flow.node(site.instance, id).is_some() && !flow.is_aggregate(flow.index.type_of(id));
+    ((is_cast(op) || matches!(op, Op::ConvertPtrToU | Op::ConvertUToPtr))
+        && is_one(inst.id())
+        && is_one(inst.id_at(position)))
+    .then_some(position)
+}
+
+impl<'m> Model<'m> for Physical<'_> {
+    type Argument = Vec<Vec<Origin>>;
+
+    fn constrain(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>) -> Result<()> {
+        let (inst, index) = (site.inst, flow.index);
+        match (inst.op(), flow.node(site.instance, inst.id())) {
+            (Op::Variable, Some(node)) => self.variable(flow, site, node),
+            (Op::ConstantNull, _) if index.pointer(inst.ty()).is_some() => {
+                Self::fill(flow, site, inst.id(), Origin::NULL)
+            }
+            (Op::ConstantNull | Op::Constant, _) => Self::fill(
+                flow,
+                site,
+                inst.id(),
+                if inst.op() == Op::ConstantNull || index.integer(inst.id()) == Some(0) {
+                    Address::ZERO
+                } else {
+                    Address::DATA
+                },
+            ),
+            (Op::Load, None) => {}
+            (Op::Load, Some(_)) => {
+                self.begin_transit(flow, site, inst.id(), false);
+                Self::watch(flow, site, 0);
+            }
+            (Op::Store, _) => {
+                self.begin_transit(flow, site, inst.id_at(1), true);
+                Self::watch(flow, site, 0);
+            }
+            (Op::CopyMemory | Op::CopyMemorySized, _) => (0..2).for_each(|position| Self::watch(flow, site, position)),
+            (_, Some(_)) if Chain::of(inst).is_some() => {
+                Self::watch(flow, site, usize::from(inst.op() == Op::SpecConstantOp))
+            }
+            _ if let Some(position) = converts(flow, site) => Self::watch(flow, site, position),
+            (op, _) if op.is_type() => {}
+            _ => self.opaque(flow, site),
+        }
+        Ok(())
+    }
+
+    fn arrive(
+        &mut self,
+        flow: &mut Flow<'_, 'm>,
+        site: Site<'m>,
+        position: u32,
+        from: Node,
+        origin: Origin,
+    ) -> Result<()> {
+        let (inst, index) = (site.inst, flow.index);
+        let target = self.addresses.get(origin).map(|address| address.target);
+        if position == EXPOSED {
+            if let Some(Target::Object(object, _)) = target
+                && self.exposed.insert(object)
+            {
+                let (cell, (sink, written)) =
+                    (self.memory.cell(&mut flow.graph, object, Span::ANYWHERE, 1), self.lost(flow, site));
+                flow.graph.copy(cell.read, sink, 1);
+                flow.graph.copy(written, cell.written, 1);
+            }
+            return Ok(());
+        }
+        let position = position as usize;
+        match (inst.op(), flow.node(site.instance, inst.id())) {
+            (Op::Load, _) => self.load(flow, site, origin),
+            (Op::Store, _) => match self.written(flow, site, origin) {
+                Some((object, span)) => self.store(flow, site, inst.id_at(1), object, span),
+                None => self.expose(flow, site, inst.id_at(1)),
+            },
+            (Op::CopyMemory | Op::CopyMemorySized, _) => {
+                for other in flow.origins(site.instance, inst.id_at(1 - position)).to_vec() {
+                    let (target, source) = if position == 0 { (origin, other) } else { (other, origin) };
+                    self.copy_memory(flow, site, target, source);
+                }
+            }
+            (_, Some(result)) if let Some(chain) = Chain::of(inst) => {
+                let reached = self.chain(flow, chain, origin, result);
+                flow.graph.add_origin(result, reached, Some((from, origin)));
+            }
+            (_, Some(result)) if converts(flow, site).is_some() => {
+                let cast = self.cast(index, inst, inst.id_at(position), origin);
+                flow.graph.add_origin(result, cast, Some((from, origin)));
+            }
+            // An atomic, or a library function with an output.
+            _ if let Some(pointer) = index.pointer_of(inst.id_at(position)) => {
+                if let Some((object, span)) = self.written(flow, site, origin) {
+                    let size = self.size(pointer.pointee);
+                    self.write_data(
+                        flow,
+                        object,
+                        if inst.is_atomic() { span } else { span.indexed(size, None) },
+                        size,
+                        Address::DATA,
+                    );
+                }
+            }
+            (_, Some(result)) => self.arithmetic(flow, site, position, (from, origin), result),
+            (_, None) => {}
+        }
+        Ok(())
+    }
+
+    fn argument(
+        &mut self,
+        flow: &mut Flow<'_, 'm>,
+        _: u32,
+        argument: Node,
+        parameter: &'m Instruction,
+        precision: Precision,
+    ) -> Option<Self::Argument> {
+        let describe = |slot| {
+            let (node, mut origins) = (argument.slot(slot), flow.graph.sorted_origins(argument.slot(slot)));
+            // Calls that differ only in which numbers they pass share an instance.
+            if flow.index.pointer(flow.graph.info(node).ty).is_none()
+                && origins.iter().all(|&origin| origin == Address::ZERO || origin == Address::DATA)
+            {
+                origins = origins.first().map_or(Vec::new(), |_| vec![Address::DATA]);
+            }
+            origins
+        };
+        let sets: Self::Argument = (0..flow.slots.width(parameter.ty())).map(describe).collect();
+        let is_plain = || {
+            sets.iter()
+                .flatten()
+                .all(|&origin| self.addresses.get(origin).is_none_or(|address| address.target == Target::Plain))
+        };
+        (precision == Precision::Exact || precision == Precision::Declared && is_plain()).then_some(sets)
+    }
+
+    fn bind(
+        &mut self,
+        flow: &mut Flow<'_, 'm>,
+        argument: Node,
+        described: &Self::Argument,
+        parameter: Site<'m>,
+    ) -> Result<()> {
+        for ((slot, origins), node) in (0..).zip(described).zip(flow.nodes(parameter.instance, parameter.inst.id())) {
+            flow.bind_exactly(argument.slot(slot), origins, node);
+        }
+        Ok(())
+    }
+
+    fn bind_unknown(&mut self, flow: &mut Flow<'_, 'm>, instance: Instance) -> Result<()> {
+        for inst in &flow.function(instance).parameters {
+            let origin = match flow.index.pointer(inst.ty()) {
+                Some(pointer) if pointer.class != StorageClass::Generic => {
+                    self.address(flow.index, inst.ty(), pointer.class, Target::Plain)
+                }
+                _ => Address::DATA,
+            };
+            Self::fill(flow, Site { instance: Some(instance), inst }, inst.id(), origin);
+        }
+        Ok(())
+    }
+
+    fn owner(&self, origin: Origin) -> Option<Instance> {
+        match self.addresses.get(origin)?.target {
+            Target::Object(object, _) => object.owner,
+            Target::Plain | Target::Wild => None,
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The solved analysis, and what it can be asked.
+
+use super::address::{Address, Addresses, Classes, Object, Target};
+use super::memory::Memory;
+use super::model::Physical;
+use super::open_classes::OpenClasses;
+use super::span::Span;
+use crate::analysis::flow::{Flow, Instance, Node, Origin, Site, Slots};
+use crate::analysis::layout::Layout;
+use crate::diag::Result;
+use crate::ir::{Defs, Id, Index, Instruction, Op, StorageClass, Type};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The solved analysis of a kernel module.
+pub struct Origins<'i, 'm> {
+    pub flow: Flow<'i, 'm>,
+    pub addresses: Addresses,
+    memory: Memory,
+    in_transit: FxHashMap<(Option<Instance>, *const Instruction), Node>,
+}
+
+impl<'i, 'm> Origins<'i, 'm> {
+    /// Follows the contents of the variables whose types can hold a pointer, or of all.
+    pub fn solve(
+        index: &'i Index<'m>,
+        open: &OpenClasses,
+        roots: &[usize],
+        follows_all_variables: bool,
+    ) -> Result<Self> {
+        let pointer_bits = index.module.pointer_bits().unwrap_or(64);
+        let slots = Slots::new(index, |kind| {
+            matches!(kind, Type::Pointer(_)) || matches!(kind, Type::Int { bits, .. } if bits == pointer_bits)
+        })?;
+        let mut model = Physical {
+            open,
+            layout: Layout::new(index),
+            word: (pointer_bits / 8).into(),
+            follows_all_variables,
+            addresses: Addresses::default(),
+            memory: Memory::default(),
+            in_transit: FxHashMap::default(),
+            lost: None,
+            exposed: FxHashSet::default(),
+        };
+        let flow = Flow::solve(index, slots, &mut model, roots)?;
+        let Physical { addresses, memory, in_transit, .. } = model;
+        Ok(Self { flow, addresses, memory, in_transit })
+    }
+
+    /// The node for the bits that a load or store of one pointer moves.
+    pub fn in_transit(&self, site: Site) -> Option<Node> {
+        self.in_transit.get(&(site.instance, site.inst as _)).copied()
+    }
+
+    /// The node for what is written to a variable that holds one pointer.
+    pub fn content(&self, owner: Option<Instance>, variable: Id) -> Option<Node> {
+        let word = self.flow.index.module.pointer_bits()? / 8;
+        self.memory.find(Object { variable, owner }, Span::START, word.into()).map(|cell| cell.written)
+    }
+
+    /// The classes of the rewritten pointers at a node.
+    pub fn classes(&self, node: Node) -> Classes {
+        let mut classes = Classes::default();
+        for &origin in self.flow.graph.origins(node) {
+            match self.addresses.get(origin) {
+                Some(address) if address.is_open || address.class == StorageClass::CrossWorkgroup => {
+                    classes.insert(address.class);
+                    classes.nullable |= address.target == Target::Wild;
+                }
+                Some(_) => {}
+                None => classes.nullable |= origin != Address::DATA,
+            }
+        }
+        classes
+    }
+
+    /// An origin at a pointer's node that no storage class can be given for.
+    pub fn unknown(&self, node: Node) -> Option<Origin> {
+        let is_known = |address: Address| {
+            address.class == StorageClass::CrossWorkgroup || address.is_open && Classes::tag(address.class).is_some()
+        };
+        self.flow
+            .graph
+            .origins(node)
+            .iter()
+            .copied()
+            .find(|&origin| self.addresses.get(origin).map_or(origin == Address::DATA, |address| !is_known(address)))
+    }
+
+    /// A line on where an origin at a node comes from, and by which way.
+    pub fn trail(&self, node: Node, origin: Origin) -> String {
+        let (index, source) =
+            (self.flow.index, self.flow.graph.trail(node, origin).first().map_or(0, |info| info.value));
+        let label = index.label(source);
+        let what = match (self.addresses.get(origin), index.op_of(source)) {
+            (Some(address), _) if !address.is_open && self.unknown(node) == Some(origin) => {
+                format!("the bits of {label}, a {:?} pointer that was never cast", address.class)
+            }
+            (Some(address), _) => format!("{:?}, from {label}", address.class),
+            (None, _) if origin != Address::DATA => "null".into(),
+            (None, Op::Load | Op::AtomicLoad) => {
+                format!("what {label} reads from memory that the host or other code can fill")
+            }
+            (None, Op::FunctionCall) => format!("what an import returns as {label}"),
+            (None, Op::FunctionParameter) => format!("what a caller outside the module passes as {label}"),
+            (None, Op::Variable) => format!("something in {label} that was not stored as a pointer"),
+            (None, _) => format!("the bare number {label}"),
+        };
+        format!("it may be {what}{}", self.flow.route(node, origin))
+    }
+
+    /// A line for each class of a node.
+    pub fn trails(&self, node: Node) -> Vec<String> {
+        let mut seen = FxHashSet::default();
+        let origins = self
+            .flow
+            .graph
+            .origins(node)
+            .iter()
+            .filter(|&&origin| self.addresses.get(origin).is_some_and(|address| seen.insert(address.class)));
+        origins.map(|&origin| self.trail(node, origin)).collect()
+    }
+}

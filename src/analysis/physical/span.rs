@@ -1,0 +1,124 @@
+//! Sets of byte offsets.
+
+/// The offsets `first`, `first + stride`, ... up to `last`; or, with no `last`, all that are
+/// congruent to `first`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Span {
+    first: i64,
+    last: Option<i64>,
+    stride: i64,
+}
+
+/// Offsets are kept below this, so that sums cannot overflow.
+const FAR: i64 = 1 << 40;
+
+fn gcd(a: i64, b: i64) -> i64 {
+    if b == 0 { a.abs() } else { gcd(b, a % b) }
+}
+
+impl Span {
+    pub const START: Self = Self { first: 0, last: Some(0), stride: 0 };
+    pub const ANYWHERE: Self = Self { first: 0, last: None, stride: 1 };
+
+    fn unbounded(first: i64, stride: i64) -> Self {
+        if (1..FAR).contains(&stride) {
+            Self { first: first.rem_euclid(stride), last: None, stride }
+        } else {
+            Self::ANYWHERE
+        }
+    }
+
+    pub fn exact(self) -> Option<i64> {
+        (self.stride == 0).then_some(self.first)
+    }
+
+    pub fn shifted(self, bytes: i64) -> Self {
+        match self.last {
+            _ if bytes.unsigned_abs() >= FAR as u64 || self.first.abs() >= FAR => Self::ANYWHERE,
+            // Going back from a range may start one past its end, which the range leaves out.
+            Some(last) if bytes >= 0 || self.stride == 0 => {
+                Self { first: self.first + bytes, last: Some(last + bytes), ..self }
+            }
+            _ => Self::unbounded(self.first + bytes, self.stride),
+        }
+    }
+
+    /// After a run-time index into elements of `stride` bytes, of which there are `count` if that is known.
+    pub fn indexed(self, stride: u64, count: Option<u64>) -> Self {
+        let (step, reach) = (
+            stride.min(FAR as u64) as i64,
+            count.filter(|&count| count > 1).map(|count| stride.saturating_mul(count - 1)),
+        );
+        match (self.last, reach) {
+            _ if step == 0 => self,
+            (Some(last), Some(reach)) if reach < FAR as u64 && last < FAR => {
+                Self { last: Some(last + reach as i64), stride: gcd(self.stride, step), ..self }
+            }
+            _ if step == FAR => Self::ANYWHERE,
+            _ => Self::unbounded(self.first, gcd(self.stride, step)),
+        }
+    }
+
+    /// A span that holds both. Repeating this ends, since the stride only shrinks.
+    pub fn widened(self, other: Self) -> Self {
+        if self == other {
+            self
+        } else {
+            Self::unbounded(self.first, gcd(gcd(self.stride, other.stride), self.first - other.first))
+        }
+    }
+
+    /// Whether `size` bytes here can share one with `other_size` bytes there.
+    pub fn overlaps(self, size: u64, other: Self, other_size: u64) -> bool {
+        let [size, other_size] = [size, other_size].map(|size| size.min(FAR as u64) as i64);
+        if let (Some(last), Some(other_last)) = (self.last, other.last)
+            && (last + size <= other.first || other_last + other_size <= self.first)
+        {
+            return false;
+        }
+        let period = gcd(self.stride, other.stride);
+        period == 0 || {
+            let ahead = (other.first - self.first).rem_euclid(period);
+            ahead < size || period - ahead < other_size
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    /// A span, and offsets that it must cover.
+    fn spans() -> impl Strategy<Value = (Span, Vec<i64>)> {
+        prop::collection::vec((0..3, -9i64..24, 1u64..5), 0..4).prop_map(|steps| {
+            steps.into_iter().fold((Span::START, vec![0]), |(span, offsets), (kind, bytes, count)| {
+                let spread = |range: std::ops::Range<i64>| {
+                    offsets.iter().flat_map(|offset| range.clone().map(move |k| offset + k * bytes.abs())).collect()
+                };
+                match kind {
+                    0 => (span.shifted(bytes), offsets.iter().map(|offset| offset + bytes).collect()),
+                    1 => (span.indexed(bytes.unsigned_abs(), Some(count)), spread(0..count as i64)),
+                    _ => (span.indexed(bytes.unsigned_abs(), None), spread(-2..3)),
+                }
+            })
+        })
+    }
+
+    proptest! {
+        #[test]
+        fn no_real_overlap_is_missed((a, here) in spans(), (b, there) in spans(), (c, _) in spans(), size in 1i64..9, other in 1i64..9) {
+            if here.iter().any(|x| there.iter().any(|y| *x < y + other && *y < x + size)) {
+                prop_assert!(a.overlaps(size as u64, b, other as u64));
+                prop_assert!(a.widened(c).overlaps(size as u64, b, other as u64));
+            }
+        }
+    }
+
+    #[test]
+    fn the_fields_of_an_array_of_structs_stay_apart() {
+        let elements = Span::START.indexed(16, None);
+        assert!(!elements.overlaps(8, elements.shifted(8), 4));
+        assert!(!Span::START.indexed(4, Some(4)).overlaps(4, Span::START.shifted(16), 8));
+    }
+}

@@ -1,0 +1,1 @@
+//! How each variable is used, under either addressing model.

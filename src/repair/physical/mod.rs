@@ -1,0 +1,102 @@
+//! Repair under physical addressing: Generic pointers get their true class.
+//!
+//! A pointer of one class stays an ordinary pointer. One whose class varies at run time becomes a
+//! tag and an address, with a branch at each access. In memory a Generic pointer becomes an integer
+//! of the same size, so no layout changes; see [`plan::Encoding`].
+
+mod access;
+mod by_value;
+mod plan;
+mod pointer;
+mod rewrite;
+
+use super::roots::Roots;
+use super::{Repaired, Request, functions, lowering, misfiled};
+use crate::analysis::CallGraph;
+use crate::analysis::physical::{OpenClasses, Origins};
+use crate::diag::Result;
+use crate::edit::{self, Editor};
+use crate::ir::{Defs, Id, Index, InstructionExt, Module, Op, StorageClass};
+use crate::log::Log;
+use plan::Plan;
+use rewrite::Rewriter;
+use rustc_hash::FxHashMap;
+
+pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool> {
+    let refiled = misfiled::refile(module, log)?;
+    let index = Index::new(module);
+    let calls = CallGraph::new(&index);
+    calls.reachable_bottom_up(&index, CallGraph::entry_points(&index))?;
+    let open = OpenClasses::new(&index);
+    if !open.any() {
+        return Ok(refiled);
+    }
+    let mut roots = Roots::new(request.keep_exports);
+    plan::release_signatures(&index, &calls, &mut roots, log)?;
+    by_value::copy_arguments(module, &open)?;
+    let (repaired, replaced) = rewrite_all(module, &open, request, &roots, log)?;
+    let outdated = repaired.outdated.clone();
+    repaired.apply(module, &roots);
+    // What still names a Generic type is a place in memory, or a value read from one.
+    edit::substitute(module, &replaced);
+    module.types_global_values.retain(|inst| {
+        !replaced.contains_key(&if inst.op() == Op::TypeForwardPointer { inst.id_at(0) } else { inst.id() })
+    });
+    edit::order_globals(module);
+    edit::merge_types(module);
+    edit::sweep(module, |inst| outdated.contains(&inst.id()));
+    Ok(true)
+}
+
+/// The new functions, and the integer type for each Generic pointer type.
+fn rewrite_all(
+    module: &Module,
+    open: &OpenClasses,
+    request: Request,
+    roots: &Roots,
+    log: &mut Log,
+) -> Result<(Repaired, FxHashMap<Id, Id>)> {
+    let index = Index::new(module);
+    let calls = CallGraph::new(&index);
+    let bottom_up = calls.bottom_up(&index)?;
+    let analyse = |all_variables| {
+        Plan::new(Origins::solve(&index, open, &roots.list(&index, &calls), all_variables)?, open, request)
+    };
+    // A pointer may hide in a variable of any type, but following them all makes many more instances.
+    let plan =
+        analyse(false).or_else(|error| if error.code() == "unknown-origin" { analyse(true) } else { Err(error) })?;
+    let flow = &plan.origins.flow;
+
+    let mut editor = Editor::new(&index);
+    edit::retag_debug_pointers(&mut editor, StorageClass::Generic, StorageClass::CrossWorkgroup);
+    let no_constants = FxHashMap::default();
+    let constants = Rewriter::new(&plan, &no_constants, &mut editor, None).globals()?;
+    let emitted = functions::emit(
+        flow,
+        &bottom_up,
+        &mut editor,
+        |import| !roots.is_released(import),
+        |editor, callees, instance| {
+            let rewriter = Rewriter::new(&plan, &constants, editor, Some(instance));
+            let function = lowering::write(rewriter, flow, callees, instance, |inst| inst.op() == Op::ConvertPtrToU)?;
+            Ok(functions::Written { function, distinction: Vec::new() })
+        },
+    )?;
+    if log.explain {
+        plan.explain(&emitted.variants, log);
+    }
+
+    let globals = &module.types_global_values;
+    let generic =
+        globals.iter().filter(|inst| inst.op() == Op::TypePointer && inst.class_at(0) == Some(StorageClass::Generic));
+    let replaced: FxHashMap<Id, Id> =
+        generic.map(|inst| (inst.id(), editor.int_type(plan.pointer_bits, false))).collect();
+    let is_outdated = |inst: &&crate::ir::Instruction| {
+        matches!(inst.op(), Op::TypeFunction | Op::TypePointer)
+            || !inst.is_variable() && index.pointer(inst.ty()).is_some()
+    };
+    let mut outdated: rustc_hash::FxHashSet<Id> = globals.iter().filter(is_outdated).map(InstructionExt::id).collect();
+    outdated.extend(replaced.values().filter(|&&integer| editor.is_fresh(integer)));
+    let needed = replaced.values().copied().collect();
+    Ok((Repaired { functions: emitted.functions, edits: editor.finish()?, outdated, needed }, replaced))
+}

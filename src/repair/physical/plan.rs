@@ -1,0 +1,238 @@
+//! Decides how pointers lie in memory, and refuses those whose class cannot be known.
+
+use crate::analysis::flow::{Edge, Instance, Node, Role};
+use crate::analysis::physical::{Address, Classes, OpenClasses, Origins};
+use crate::analysis::{CallGraph, Partition};
+use crate::diag::{Diagnostic, Result};
+use crate::ir::{Defs, FunctionExt, Index, InstructionExt, Op, StorageClass, Type, listed};
+use crate::log::Log;
+use crate::repair::functions::variant_label;
+use crate::repair::roots::Roots;
+use crate::repair::{Reach, Request, class_conflict};
+use rustc_hash::FxHashSet;
+
+/// What the bits of a rewritten pointer are, in memory, in an aggregate or as an integer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Encoding {
+    /// An ordinary pointer of the one class that is ever put there.
+    Plain(StorageClass),
+    /// A 64-bit address with its class's tag in the top three bits; null is zero. Function and
+    /// Workgroup addresses are far too small to reach those, and CrossWorkgroup's tag is zero.
+    Tagged,
+}
+
+pub struct Plan<'a, 'i, 'm> {
+    pub origins: Origins<'i, 'm>,
+    pub open: &'a OpenClasses,
+    pub pointer_bits: u32,
+    encodings: Vec<Encoding>,
+}
+
+/// Gives up the exports and unused imports whose types involve a Generic pointer, or refuses.
+pub fn release_signatures(index: &Index, calls: &CallGraph, roots: &mut Roots, log: &mut Log) -> Result<()> {
+    let globals = &index.module.types_global_values;
+    let mut users = rustc_hash::FxHashMap::<_, Vec<_>>::default();
+    globals
+        .iter()
+        .filter(|inst| inst.op().is_type())
+        .for_each(|inst| inst.ids_from(0).for_each(|part| users.entry(part).or_default().push(inst.id())));
+    let mut pending: Vec<_> =
+        globals.iter().filter(|inst| inst.class_at(0) == Some(StorageClass::Generic)).map(InstructionExt::id).collect();
+    let mut generic = FxHashSet::default();
+    while let Some(ty) = pending.pop() {
+        generic.insert(ty);
+        pending.extend(users.remove(&ty).unwrap_or_default());
+    }
+    let is_generic = |ty| index.pointer(ty).is_some_and(|pointer| pointer.class == StorageClass::Generic);
+    let is_fixed = calls.roots(index).into_iter().collect::<FxHashSet<_>>();
+    // A kernel's buffers keep their layout, so only a Generic parameter itself is in its way.
+    let functions =
+        index.module.functions.iter().enumerate().filter(|(at, function)| match calls.is_entry_point[*at] {
+            true => function.parameters.iter().any(|parameter| is_generic(parameter.ty())),
+            false => {
+                (is_fixed.contains(at) || function.blocks.is_empty())
+                    && function.def.as_ref().is_some_and(|def| generic.contains(&def.id_at(1)))
+            }
+        });
+    let variables =
+        index.globals().filter(|variable| generic.contains(&variable.ty()) && index.linkage(variable.id()).is_some());
+    for symbol in functions.map(|(_, function)| function.id()).chain(variables.map(InstructionExt::id)) {
+        roots.release(index, calls, symbol, log, || {
+            let message = format!(
+                "{} shares a Generic pointer with code outside the module, so its storage class is unknown",
+                index.label(symbol)
+            );
+            Diagnostic::unsupported("unknown-origin", message).at(index.locate_id(symbol))
+        })?;
+    }
+    Ok(())
+}
+
+impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
+    pub fn new(origins: Origins<'i, 'm>, open: &'a OpenClasses, request: Request) -> Result<Self> {
+        let pointer_bits = origins.flow.index.module.pointer_bits().unwrap_or(64);
+        let mut plan = Self { origins, open, pointer_bits, encodings: Vec::new() };
+        plan.check_pointers(request.reach)?;
+        plan.choose_encodings()?;
+        Ok(plan)
+    }
+
+    /// Whether a node is a value that is one pointer, as opposed to bits.
+    fn is_pointer(&self, node: Node) -> bool {
+        let info = self.origins.flow.graph.info(node);
+        info.role != Role::Part && self.origins.flow.index.pointer(info.ty).is_some()
+    }
+
+    fn rewritten_pointers(&self) -> impl Iterator<Item = Node> {
+        let flow = &self.origins.flow;
+        flow.graph.nodes().filter(|&node| {
+            flow.is_live(node) && self.is_pointer(node) && self.open.is_open(flow.index, flow.graph.info(node).ty)
+        })
+    }
+
+    fn check_pointers(&self, reach: Reach) -> Result<()> {
+        let (flow, index) = (&self.origins.flow, self.origins.flow.index);
+        for node in self.rewritten_pointers() {
+            let location = || index.locate_id(flow.graph.info(node).value);
+            if let Some(origin) = self.origins.unknown(node) {
+                return Err(Diagnostic::unsupported(
+                    "unknown-origin",
+                    format!("the storage class of {} cannot be known", flow.node_label(node)),
+                )
+                .at(location())
+                .with_note(self.origins.trail(node, origin))
+                .with_help("give the pointer an address space where it enters the kernel, such as `global`"));
+            }
+            if reach == Reach::Classes && self.origins.classes(node).is_mixed() {
+                return Err(class_conflict(&flow.node_label(node), location(), self.origins.trails(node)));
+            }
+        }
+        let vectors = index
+            .module
+            .types_global_values
+            .iter()
+            .filter(|ty| ty.op() == Op::TypeVector && self.open.is_open(index, ty.id_at(0)));
+        let untyped = index.module.types_global_values.iter().filter(|ty| ty.op() == Op::TypeUntypedPointerKHR);
+        match vectors.chain(untyped).next() {
+            Some(ty) => Err(Diagnostic::unsupported(
+                "unknown-use",
+                "untyped pointers and vectors of Generic pointers cannot be followed",
+            )
+            .at(index.quote(ty))),
+            None => Ok(()),
+        }
+    }
+
+    /// Bits that can be copied to one another share an encoding.
+    fn choose_encodings(&mut self) -> Result<()> {
+        let (flow, graph) = (&self.origins.flow, &self.origins.flow.graph);
+        let holds_address =
+            |node| graph.origins(node).iter().any(|&origin| self.origins.addresses.get(origin).is_some());
+        let is_integer = |node| {
+            graph.info(node).role != Role::Part && matches!(flow.index.kind(graph.info(node).ty), Type::Int { .. })
+        };
+        let joins = |node| {
+            flow.is_live(node) && (graph.info(node).role == Role::Part || is_integer(node) && holds_address(node))
+        };
+        let mut webs = Partition::new(graph.nodes().len());
+        for node in graph.nodes().filter(|&node| joins(node)) {
+            for &edge in graph.edges(node) {
+                if let Edge::Copy(to) | Edge::Same(to) = edge
+                    && joins(to)
+                {
+                    webs.join(node.number(), to.number());
+                }
+            }
+        }
+        // For each web: its classes, and whether its bits are seen as numbers, which must then be canonical.
+        let mut facts = vec![(Classes::default(), false); graph.nodes().len()];
+        for node in graph.nodes().filter(|&node| joins(node)) {
+            let (classes, numeric) = &mut facts[webs.find(node.number())];
+            *classes = classes.union(self.origins.classes(node));
+            *numeric |= matches!(flow.index.kind(graph.info(node).ty), Type::Int { .. })
+                || graph.origins(node).contains(&Address::ZERO);
+            if classes.is_mixed() && self.pointer_bits < 64 {
+                return Err(self.no_room(node));
+            }
+        }
+        self.encodings = (0..facts.len())
+            .map(|node| match facts[webs.find(node)] {
+                (classes, numeric)
+                    if classes.is_mixed() || numeric && classes.needs_tag() && self.pointer_bits == 64 =>
+                {
+                    Encoding::Tagged
+                }
+                (classes, _) => Encoding::Plain(classes.only().unwrap_or(StorageClass::CrossWorkgroup)),
+            })
+            .collect();
+        self.check_narrow_comparisons()
+    }
+
+    /// Without tags, addresses of two classes can be equal as numbers.
+    fn check_narrow_comparisons(&self) -> Result<()> {
+        let flow = &self.origins.flow;
+        for site in
+            flow.sites().filter(|site| self.pointer_bits < 64 && matches!(site.inst.op(), Op::IEqual | Op::INotEqual))
+        {
+            if let [Some(a), Some(b)] = [0, 1].map(|position| flow.node(site.instance, site.inst.id_at(position)))
+                && self.origins.classes(a).union(self.origins.classes(b)).is_mixed()
+            {
+                return Err(self.no_room(a).with_notes(self.origins.trails(b)));
+            }
+        }
+        Ok(())
+    }
+
+    fn no_room(&self, node: Node) -> Diagnostic {
+        let flow = &self.origins.flow;
+        Diagnostic::unsupported(
+            "no-room-for-tag",
+            format!(
+                "{} keeps pointers of several storage classes in 32 bits, which leaves no room for a tag",
+                flow.node_label(node)
+            ),
+        )
+        .at(flow.index.locate_id(flow.graph.info(node).value))
+        .with_notes(self.origins.trails(node))
+        .with_help("compile for 64-bit addresses, or optimize so that the pointer stays out of memory")
+    }
+
+    pub fn encoding(&self, node: Node) -> Encoding {
+        self.encodings[node.number()]
+    }
+
+    pub fn explain(&self, variants: &[(Instance, usize)], log: &mut Log) {
+        let (flow, index) = (&self.origins.flow, self.origins.flow.index);
+        let names = |node| {
+            self.origins.classes(node).iter().map(|(_, class)| format!("{class:?}")).collect::<Vec<_>>().join(" or ")
+        };
+        for &(instance, number) in variants {
+            let open =
+                flow.function(instance).parameters.iter().filter(|parameter| self.open.is_open(index, parameter.ty()));
+            let described = open.filter_map(|parameter| {
+                Some((index.label(parameter.id()), names(flow.node(Some(instance), parameter.id())?)))
+            });
+            let parameters = listed(
+                described
+                    .map(|(label, names)| format!("{label} is {}", if names.is_empty() { "null" } else { &names })),
+            );
+            match (parameters.is_empty(), number) {
+                (true, 0) => {}
+                (true, _) => log.changed(|| {
+                    format!("{}, for other pointers in its arguments", variant_label(flow, instance, number))
+                }),
+                _ => log
+                    .changed(|| format!("{} for the calls where {parameters}", variant_label(flow, instance, number))),
+            }
+        }
+        let mut told = FxHashSet::default();
+        for node in self.rewritten_pointers().filter(|&node| self.origins.classes(node).is_mixed()) {
+            let value = flow.graph.info(node).value;
+            if matches!(index.op_of(value), Op::Select | Op::Phi | Op::Load | Op::Function | Op::ConvertUToPtr)
+                && told.insert(value)
+            {
+                log.changed(|| format!("gave {} a tag: it is {} at run time", flow.node_label(node), names(node)));
+            }
+        }
+    }
+}

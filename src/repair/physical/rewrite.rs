@@ -1,0 +1,462 @@
+//! Rewrites the instructions that form, convert and compare pointers.
+
+use super::plan::{Encoding, Plan};
+use super::pointer::Form;
+use crate::analysis::flow::{Instance, Node, Site};
+use crate::analysis::physical::Classes;
+use crate::diag::{Diagnostic, Result};
+use crate::edit::{Body, Editor};
+use crate::ir::{
+    Chain, Defs, Id, Instruction, InstructionExt, Op, Operand, StorageClass, Type, id_operands, instruction, is_cast,
+};
+use crate::repair::lowering::{Carrier, Lowering};
+use rustc_hash::FxHashMap;
+
+/// Without an instance, it rewrites the module-scope constants and variables.
+pub struct Rewriter<'e, 'p, 'i, 'm> {
+    pub plan: &'p Plan<'p, 'i, 'm>,
+    pub body: Body<'e, 'i, 'm>,
+    pub instance: Option<Instance>,
+    globals: &'p FxHashMap<Id, Form>,
+    /// The pointers that are no longer as declared.
+    forms: FxHashMap<Id, Form>,
+}
+
+impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
+    pub fn new(
+        plan: &'p Plan<'p, 'i, 'm>,
+        globals: &'p FxHashMap<Id, Form>,
+        editor: &'e mut Editor<'i, 'm>,
+        instance: Option<Instance>,
+    ) -> Self {
+        Self { plan, body: Body::new(editor), instance, globals, forms: FxHashMap::default() }
+    }
+
+    pub fn globals(mut self) -> Result<FxHashMap<Id, Form>> {
+        let index = self.body.editor.index;
+        for inst in index
+            .module
+            .types_global_values
+            .iter()
+            .filter(|inst| inst.is_variable() || inst.op().is_constant() || inst.op() == Op::Undef)
+        {
+            if self.is_affected(inst) {
+                self.rewrite(inst).map_err(|error| error.at(index.quote(inst)))?;
+            }
+        }
+        Ok(self.forms)
+    }
+
+    pub fn node(&self, value: Id) -> Option<Node> {
+        self.plan.origins.flow.node(self.instance, value)
+    }
+
+    pub fn is_open(&self, ty: Id) -> bool {
+        self.plan.open.is_open(self.body.editor.index, ty)
+    }
+
+    pub fn declared(&self, value: Id) -> Id {
+        self.body.editor.index.type_of(value)
+    }
+
+    pub fn classes(&self, value: Id) -> Classes {
+        self.node(value).map_or_else(Classes::default, |node| self.plan.origins.classes(node))
+    }
+
+    pub fn is_rewritten(&self, value: Id) -> bool {
+        self.is_open(self.declared(value)) || self.forms.contains_key(&value) || self.globals.contains_key(&value)
+    }
+
+    fn is_affected(&self, inst: &Instruction) -> bool {
+        let holds_open = |ty| self.body.editor.index.pointer(ty).is_some_and(|pointer| self.is_open(pointer.pointee));
+        self.is_open(inst.ty())
+            || inst.ids_from(0).any(|id| self.node(id).is_some() && self.is_rewritten(id))
+            || inst.is_variable() && holds_open(inst.ty())
+            || inst.op() == Op::Store && holds_open(self.declared(inst.id_at(0)))
+            || matches!(inst.operation().0, Op::ConvertUToPtr | Op::Bitcast)
+                && inst.ids_from(0).any(|id| self.classes(id).needs_tag())
+    }
+
+    pub fn form(&mut self, value: Id) -> Result<Form> {
+        if let Some(&form) = self.forms.get(&value).or_else(|| self.globals.get(&value)) {
+            return Ok(form);
+        }
+        let (declared, index) = (self.declared(value), self.body.editor.index);
+        match index.pointer(declared) {
+            Some(_) if matches!(index.op_of(value), Op::ConstantNull | Op::Undef) => Ok(Form::Null),
+            Some(pointer) if !self.is_open(declared) => {
+                let is_certain = index.op_of(value) == Op::Variable;
+                Ok(Form::Typed { id: value, ty: self.settled(declared), class: pointer.class, nullable: !is_certain })
+            }
+            Some(_) => Err(Diagnostic::bad_input(
+                "undefined-id",
+                format!("{} is used before it is defined", index.label(value)),
+            )),
+            None => Err(Diagnostic::bad_input("type-mismatch", format!("{} is not a pointer", index.label(value)))),
+        }
+    }
+
+    /// Any value, as the type that it is declared with.
+    pub fn as_declared(&mut self, value: Id, declared: Id) -> Result<Id> {
+        if !self.is_rewritten(value) {
+            return Ok(value);
+        }
+        let (form, ty) = (self.form(value)?, self.settled(declared));
+        Ok(self.typed(form, ty))
+    }
+
+    /// Emits an operation; at module scope, as a specialization constant.
+    pub fn put(&mut self, op: Op, ty: Id, id: Id, mut operands: Vec<Operand>) -> Id {
+        if self.instance.is_some() {
+            self.body.push(instruction(op, Some(ty), Some(id), operands));
+            return id;
+        }
+        let is_definition = op.is_constant() || op == Op::Variable;
+        operands.splice(..0, (!is_definition).then_some(Operand::LiteralSpecConstantOpInteger(op)));
+        self.body.editor.define(instruction(
+            if is_definition { op } else { Op::SpecConstantOp },
+            Some(ty),
+            Some(id),
+            operands,
+        ))
+    }
+
+    pub fn compute(&mut self, op: Op, ty: Id, operands: &[Id]) -> Id {
+        let id = self.body.editor.fresh();
+        self.put(op, ty, id, id_operands(operands.iter().copied()))
+    }
+
+    /// Makes `value` an instruction's result.
+    pub fn define(&mut self, inst: &Instruction, value: Id) {
+        let ty = self.settled(inst.ty());
+        match self.body.editor.def(value).cloned() {
+            _ if self.instance.is_some() => self.body.define_as(inst.id(), ty, value),
+            Some(def) if def.op().is_constant() => {
+                drop(self.body.editor.define(Instruction { result_id: inst.result_id, ..def }))
+            }
+            _ => drop(self.put(Op::Bitcast, ty, inst.id(), id_operands([value]))),
+        }
+    }
+
+    /// Makes a pointer an instruction's result.
+    pub fn define_pointer(&mut self, inst: &Instruction, form: Form) {
+        if !self.is_open(inst.ty()) {
+            let ty = self.settled(inst.ty());
+            let typed = self.typed(form, ty);
+            return self.define(inst, typed);
+        }
+        let classes = self.classes(inst.id());
+        let form = match form {
+            Form::Typed { id, ty, class, .. } => Form::Typed { id, ty, class, nullable: classes.nullable },
+            other => other,
+        };
+        self.forms.insert(inst.id(), form);
+    }
+
+    fn variable(&mut self, inst: &'m Instruction) -> Result<()> {
+        let Some(pointer) = self.body.editor.index.pointer(inst.ty()) else { return Ok(()) };
+        let content = self.plan.origins.content(self.instance, inst.id()).filter(|_| self.is_open(pointer.pointee));
+        // A variable that holds pointers of one class says so in its type.
+        let pointee = match content.map(|node| self.plan.encoding(node)) {
+            Some(Encoding::Plain(class)) => self.in_class(pointer.pointee, class),
+            _ => self.settled(pointer.pointee),
+        };
+        let ty = self.body.editor.pointer_type_like(inst.ty(), crate::ir::Pointer { pointee, ..pointer });
+        let mut operands = inst.operands.clone();
+        if let Some(value) =
+            inst.initializer().filter(|&value| self.is_rewritten(value) || self.is_open(pointer.pointee))
+        {
+            let (instance, form) = (self.instance.take(), self.form(value));
+            let transit =
+                self.plan.origins.in_transit(Site { instance, inst }).filter(|_| self.is_open(pointer.pointee));
+            let stored = form.map(|form| self.as_bits(form, pointer.pointee, transit, pointee));
+            self.instance = instance;
+            operands[1] = Operand::IdRef(stored?);
+        }
+        self.put(Op::Variable, ty, inst.id(), operands);
+        if self.is_open(inst.ty()) || ty != self.settled(inst.ty()) {
+            self.forms.insert(inst.id(), Form::Typed { id: inst.id(), ty, class: pointer.class, nullable: false });
+        }
+        Ok(())
+    }
+
+    /// A pointer as a value of type `ty` in memory or in an aggregate, encoded as at `node`.
+    pub fn as_bits(&mut self, form: Form, declared: Id, node: Option<Node>, ty: Id) -> Id {
+        let class = self.body.editor.pointer(ty).map(|pointer| pointer.class);
+        let own = if let Form::Typed { class, .. } = form { class } else { StorageClass::CrossWorkgroup };
+        let encoding = node.map_or(Encoding::Plain(class.unwrap_or(own)), |node| self.plan.encoding(node));
+        match class {
+            Some(class) if encoding == Encoding::Plain(class) => self.typed(form, ty),
+            Some(_) => {
+                let bits = self.encode(form, declared, encoding);
+                self.compute(Op::ConvertUToPtr, ty, &[bits])
+            }
+            None => self.encode(form, declared, encoding),
+        }
+    }
+
+    fn chain(&mut self, inst: &'m Instruction, chain: Chain) -> Result<()> {
+        let (form, op) = (self.form(chain.base)?, inst.operation().0);
+        let class = if let Form::Typed { class, .. } = form { class } else { StorageClass::CrossWorkgroup };
+        let (base_type, ty) = (self.in_class(self.declared(chain.base), class), self.in_class(inst.ty(), class));
+        let operands = |base| id_operands([base].into_iter().chain(chain.element).chain(chain.indices()));
+        let base = self.typed(form, base_type);
+        let form = match form {
+            Form::Null if self.is_open(inst.ty()) => Form::Null,
+            // The same offsets hold in every class, so they are added in one, with no promise of bounds.
+            Form::Tagged { tag, classes, .. } => {
+                let (op, id, integer) = (
+                    if chain.element.is_some() { Op::PtrAccessChain } else { Op::AccessChain },
+                    self.body.editor.fresh(),
+                    self.integer_type(),
+                );
+                self.put(op, ty, id, operands(base));
+                Form::Tagged { tag, address: self.compute(Op::ConvertPtrToU, integer, &[id]), classes }
+            }
+            _ if !self.is_open(inst.ty()) => {
+                let ty = self.settled(inst.ty());
+                let base = self.as_declared(chain.base, self.declared(chain.base))?;
+                self.put(op, ty, inst.id(), operands(base));
+                return Ok(());
+            }
+            _ => Form::Typed { id: self.put(op, ty, inst.id(), operands(base)), ty, class, nullable: false },
+        };
+        self.define_pointer(inst, form);
+        Ok(())
+    }
+
+    /// Casts and conversions, with a pointer on at least one side.
+    fn convert(&mut self, inst: &'m Instruction, source: Id) -> Result<()> {
+        let (index, op, integer) = (self.body.editor.index, inst.operation().0, self.integer_type());
+        let Some(result) = index.pointer(inst.ty()) else {
+            let (form, declared) = (self.form(source)?, self.declared(source));
+            let bits = match self.node(inst.id()).filter(|_| inst.ty() == integer && self.is_open(declared)) {
+                Some(node) => self.encode(form, declared, self.plan.encoding(node)),
+                None if self.is_open(declared) => self.tagged(form)[1],
+                None => self.as_bits(form, declared, None, integer),
+            };
+            let value = if inst.ty() == integer {
+                bits
+            } else {
+                self.compute(if op == Op::Bitcast { op } else { Op::UConvert }, inst.ty(), &[bits])
+            };
+            self.define(inst, value);
+            return Ok(());
+        };
+        let form = match (index.pointer_of(source), self.node(source)) {
+            (None, Some(node)) if self.is_open(inst.ty()) => {
+                self.decode(source, self.classes(inst.id()), inst.ty(), self.plan.encoding(node))
+            }
+            (None, node) => {
+                let has_tag = node.is_some_and(|node| self.plan.encoding(node) == Encoding::Tagged)
+                    && result.class != StorageClass::CrossWorkgroup;
+                let (bits, ty) = (if has_tag { self.untagged(source) } else { source }, self.settled(inst.ty()));
+                self.put(op, ty, inst.id(), id_operands([bits]));
+                return Ok(());
+            }
+            _ if matches!(op, Op::GenericCastToPtr | Op::GenericCastToPtrExplicit) => {
+                let (form, ty) = (self.form(source)?, self.in_class(inst.ty(), result.class));
+                Form::Typed { id: self.typed_or_null(form, ty), ty, class: result.class, nullable: true }
+            }
+            _ => self.form(source)?,
+        };
+        self.define_pointer(inst, form);
+        Ok(())
+    }
+
+    /// The operands of a comparison or subtraction of two addresses, if they need no tags.
+    fn untagged_pair(&mut self, inst: &Instruction) -> Result<Option<[Id; 2]>> {
+        let index = self.body.editor.index;
+        let converted = |position| {
+            index
+                .get(inst.id_at(position))
+                .filter(|def| def.op() == Op::ConvertPtrToU && self.is_open(self.declared(def.id_at(0))))
+                .map(|def| def.id_at(0))
+        };
+        let (Some(a), Some(b)) = (converted(0), converted(1)) else { return Ok(None) };
+        let Some(class) = self.classes(a).union(self.classes(b)).only() else { return Ok(None) };
+        let mut plain =
+            |value| self.form(value).map(|form| self.encode(form, self.declared(value), Encoding::Plain(class)));
+        Ok(Some([plain(a)?, plain(b)?]).filter(|_| self.declared(inst.id_at(0)) == self.integer_type()))
+    }
+
+    fn compare(&mut self, inst: &'m Instruction) -> Result<()> {
+        let (a, b, declared) = (self.form(inst.id_at(0))?, self.form(inst.id_at(1))?, self.declared(inst.id_at(0)));
+        let shared_class = match (a, b) {
+            (Form::Typed { class, .. }, Form::Null) | (Form::Null, Form::Typed { class, .. }) => Some(class),
+            (Form::Typed { class, .. }, Form::Typed { class: other, .. }) if class == other => Some(class),
+            // A difference is defined only within one object, and offsets are the same in every class.
+            _ => (inst.op() == Op::PtrDiff).then_some(StorageClass::CrossWorkgroup),
+        };
+        if let Some(class) = shared_class {
+            let ty = self.in_class(declared, class);
+            let operands = [a, b].map(|form| match form {
+                Form::Typed { class: own, .. } if own != class => {
+                    let address = self.tagged(form)[1];
+                    self.compute(Op::ConvertUToPtr, ty, &[address])
+                }
+                _ => self.typed(form, ty),
+            });
+            self.put(inst.op(), inst.ty(), inst.id(), id_operands(operands));
+            return Ok(());
+        }
+        let (test, combine) =
+            if inst.op() == Op::PtrEqual { (Op::IEqual, Op::LogicalAnd) } else { (Op::INotEqual, Op::LogicalOr) };
+        let (a, b) = (self.tagged(a), self.tagged(b));
+        let parts = [0, 1].map(|part| self.compute(test, inst.ty(), &[a[part], b[part]]));
+        self.put(combine, inst.ty(), inst.id(), id_operands(parts));
+        Ok(())
+    }
+
+    fn memory_semantics(&mut self, inst: &'m Instruction) -> Result<()> {
+        let bits = |class| match class {
+            StorageClass::Workgroup => spirv::MemorySemantics::WORKGROUP_MEMORY.bits(),
+            StorageClass::CrossWorkgroup => spirv::MemorySemantics::CROSS_WORKGROUP_MEMORY.bits(),
+            _ => 0,
+        };
+        let form = self.form(inst.id_at(0))?;
+        let mut result = self
+            .body
+            .editor
+            .constant(inst.ty(), if let Form::Typed { class, .. } = form { bits(class).into() } else { 0 });
+        if let Form::Tagged { tag, classes, .. } = form {
+            for (_, class) in classes.iter().filter(|&(_, class)| bits(class) != 0) {
+                let (matches, value) =
+                    (self.has_class(tag, class), self.body.editor.constant(inst.ty(), bits(class).into()));
+                result = self.compute(Op::Select, inst.ty(), &[matches, value, result]);
+            }
+        }
+        self.define(inst, result);
+        Ok(())
+    }
+
+    /// Builds an aggregate, or puts a value into one.
+    fn construct(&mut self, inst: &'m Instruction) -> Result<()> {
+        let (flow, (op, operands)) = (&self.plan.origins.flow, inst.operation());
+        let mut operands = operands.to_vec();
+        let literals: Vec<u32> = (0..inst.operands.len()).filter_map(|position| inst.literal_at(position)).collect();
+        for (number, id) in (0..).zip(operands.iter_mut().filter_map(Operand::id_ref_any_mut)) {
+            let path = if op == Op::CompositeInsert { literals.clone() } else { vec![number] };
+            if let Some((declared, slot)) =
+                flow.slots.descend(flow.index, inst.ty(), path.into_iter()).filter(|_| self.is_rewritten(*id))
+            {
+                let (form, ty) = (self.form(*id)?, self.settled(declared));
+                let node = self.node(inst.id()).map(|first| first.slot(slot)).filter(|_| self.is_open(declared));
+                *id = self.as_bits(form, declared, node, ty);
+            }
+        }
+        let has_operations =
+            operands.iter().filter_map(Operand::id_ref_any).any(|id| self.body.editor.op_of(id) == Op::SpecConstantOp);
+        self.put(
+            if op == Op::ConstantComposite && has_operations { Op::SpecConstantComposite } else { op },
+            inst.ty(),
+            inst.id(),
+            operands,
+        );
+        Ok(())
+    }
+
+    fn extract(&mut self, inst: &'m Instruction) -> Result<()> {
+        let (flow, composite) = (&self.plan.origins.flow, inst.ids_from(0).next().unwrap_or(0));
+        let slot = flow.slots.descend(
+            flow.index,
+            self.declared(composite),
+            (0..inst.operands.len()).filter_map(|position| inst.literal_at(position)),
+        );
+        let (Some((_, slot)), Some(first)) = (slot, self.node(composite)) else {
+            return Err(Diagnostic::bad_input("type-mismatch", "the composite holds no such pointer"));
+        };
+        let (ty, id, integer) = (self.settled(inst.ty()), self.body.editor.fresh(), self.integer_type());
+        self.put(Op::CompositeExtract, ty, id, inst.operation().1.to_vec());
+        let bits = if ty == integer { id } else { self.compute(Op::ConvertPtrToU, integer, &[id]) };
+        let form = self.decode(bits, self.classes(inst.id()), inst.ty(), self.plan.encoding(first.slot(slot)));
+        self.define_pointer(inst, form);
+        Ok(())
+    }
+
+    fn rewrite(&mut self, inst: &'m Instruction) -> Result<()> {
+        let first = inst.ids_from(0).next().unwrap_or(0);
+        match inst.operation().0 {
+            Op::Variable => self.variable(inst),
+            Op::ConstantNull | Op::Undef => Ok(()),
+            _ if let Some(chain) = Chain::of(inst) => self.chain(inst, chain),
+            op if is_cast(op) || matches!(op, Op::ConvertPtrToU | Op::ConvertUToPtr) => {
+                if [first, inst.id()]
+                    .iter()
+                    .all(|&id| !matches!(self.body.editor.index.kind(self.declared(id)), Type::Pointer(_)))
+                {
+                    self.put(op, inst.ty(), inst.id(), id_operands([first]));
+                    return Ok(());
+                }
+                self.convert(inst, first)
+            }
+            Op::CompositeConstruct | Op::CompositeInsert | Op::ConstantComposite | Op::SpecConstantComposite => {
+                self.construct(inst)
+            }
+            Op::CompositeExtract => self.extract(inst),
+            _ if self.instance.is_none() => Err(Diagnostic::unsupported(
+                "initializer",
+                "this constant uses a Generic pointer in a way that cannot be rewritten",
+            )),
+            Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => self.compare(inst),
+            Op::GenericPtrMemSemantics => self.memory_semantics(inst),
+            _ => self.access(inst),
+        }
+    }
+}
+
+impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
+    fn body(&mut self) -> &mut Body<'e, 'i, 'm> {
+        &mut self.body
+    }
+
+    fn into_body(self) -> Body<'e, 'i, 'm> {
+        self.body
+    }
+
+    fn carriers(&mut self, node: Node, ty: Id) -> Result<Vec<Carrier>> {
+        let classes = self.plan.origins.classes(node);
+        Ok(match classes.only() {
+            _ if !self.is_open(ty) => vec![Carrier { ty: self.settled(ty), suffix: None }],
+            Some(class) => vec![Carrier { ty: self.in_class(ty, class), suffix: None }],
+            None if classes.is_mixed() => {
+                [".tag", ".address"].map(|suffix| Carrier { ty: self.integer_type(), suffix: Some(suffix) }).into()
+            }
+            None => Vec::new(),
+        })
+    }
+
+    fn split(&mut self, value: Id, node: Node, ty: Id) -> Result<Vec<Id>> {
+        Ok(match self.carriers(node, ty)?[..] {
+            [] => Vec::new(),
+            [_] if !self.is_open(ty) => vec![self.as_declared(value, ty)?],
+            [only] => vec![self.form(value).map(|form| self.typed(form, only.ty))?],
+            _ => self.form(value).map(|form| self.tagged(form))?.into(),
+        })
+    }
+
+    fn bind(&mut self, value: Id, node: Node, ty: Id, ids: &[Id]) -> Result<()> {
+        let classes = self.plan.origins.classes(node);
+        let form = match (ids, classes.only()) {
+            _ if !self.is_open(ty) => return Ok(()),
+            (&[id], Some(class)) => Form::Typed { id, ty: self.in_class(ty, class), class, nullable: classes.nullable },
+            (&[tag, address], _) => Form::Tagged { tag, address, classes },
+            _ => Form::Null,
+        };
+        self.forms.insert(value, form);
+        Ok(())
+    }
+
+    fn instruction(&mut self, inst: &'m Instruction) -> Result<()> {
+        let compares_integers =
+            inst.op() == Op::ISub || (Op::IEqual as u32..=Op::SLessThanEqual as u32).contains(&(inst.op() as u32));
+        match () {
+            () if self.is_affected(inst) => return self.rewrite(inst),
+            () if compares_integers && let Some(operands) = self.untagged_pair(inst)? => {
+                drop(self.put(inst.op(), inst.ty(), inst.id(), id_operands(operands)))
+            }
+            () => self.body.push(inst.clone()),
+        }
+        Ok(())
+    }
+}
