@@ -67,6 +67,12 @@ pub fn report(bytes: &[u8]) -> Result<report::Report, Diagnostic> {
     report::of(&codec::read(&words_of(bytes, &Options::default())?)?)
 }
 
+/// Reads a module and writes it again, which gives the same words in this machine's byte order.
+/// It is the floor for the time that any pass takes.
+pub fn reencode(words: &[u32]) -> Result<Vec<u32>, Diagnostic> {
+    codec::write(&codec::read(words)?)
+}
+
 fn words_of(bytes: &[u8], options: &Options) -> Result<Vec<u32>, Diagnostic> {
     match codec::decode(bytes)? {
         Input::Words(words) => Ok(words),

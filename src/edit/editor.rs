@@ -2,8 +2,8 @@
 
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{
-    Applied, Decoration, Defs, Id, IdMap, Index, Instruction, InstructionExt, Module, Op, Operand, Pointer,
-    StorageClass, Type, id_operands, instruction,
+    Applied, Decoration, Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, Pointer, StorageClass,
+    Type, id_operands, instruction,
 };
 use crate::limits;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -286,34 +286,7 @@ impl Edits {
             let mut hoisted: Vec<_> = replacements.into_values().collect();
             hoisted.sort_unstable_by_key(InstructionExt::id);
             module.types_global_values.extend(hoisted);
-            order_globals(module);
-        }
-    }
-}
-
-/// Moves each definition up to just before its first use, if it is not there yet.
-pub fn order_globals(module: &mut Module) {
-    let mut waiting: Vec<Option<Instruction>> =
-        std::mem::take(&mut module.types_global_values).into_iter().map(Some).collect();
-    let mut positions = IdMap::<Option<usize>>::new(module.header.bound);
-    for (position, inst) in waiting.iter().flatten().enumerate() {
-        // Debug instructions may refer forward to one another, and so stay put; `DebugInfoNone` cannot.
-        positions[inst.id()] =
-            (inst.result_id.is_some() && (!inst.is_extended() || inst.operands.len() == 2)).then_some(position);
-    }
-    for forward in waiting.iter().flatten().filter(|inst| inst.op() == Op::TypeForwardPointer) {
-        positions[forward.id_at(0)] = None;
-    }
-    for position in 0..waiting.len() {
-        let mut stack = Vec::from_iter(waiting[position].take().map(|inst| (inst, 0)));
-        while let Some((inst, next)) = stack.last_mut() {
-            if *next > inst.operands.len() {
-                module.types_global_values.extend(stack.pop().map(|(inst, _)| inst));
-                continue;
-            }
-            let used = if *next == 0 { inst.ty() } else { inst.id_at(*next - 1) };
-            *next += 1;
-            stack.extend(positions[used].and_then(|at| waiting[at].take()).map(|inst| (inst, 0)));
+            super::order_globals(module);
         }
     }
 }

@@ -10,14 +10,16 @@ mod editor;
 mod interfaces;
 mod locals;
 mod merge_types;
+mod order;
 mod prune;
 mod sweep;
 
 pub use body::Body;
 pub use clone::{Cloner, rename};
-pub use editor::{Editor, Edits, order_globals};
+pub use editor::{Editor, Edits};
 pub use interfaces::complete_interfaces;
 pub use locals::{hoist_locals, retag_debug_pointers};
 pub use merge_types::merge_types;
+pub use order::order_globals;
 pub use prune::prune;
-pub use sweep::{drop_capabilities, drop_dangling, substitute, sweep};
+pub use sweep::{drop_capabilities, drop_dangling, replace_instructions, substitute, sweep};

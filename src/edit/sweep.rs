@@ -1,6 +1,6 @@
 //! Removes what has become unused, and every mention of what has gone.
 
-use super::editor::order_globals;
+use super::order_globals;
 use crate::ir::{
     Capability, DebugOp, Defs, Id, IdMap, Index, Instruction, InstructionExt, Module, Op, Operand, instruction,
 };
@@ -19,6 +19,20 @@ pub fn substitute(module: &mut Module, replacements: &FxHashMap<Id, Id>) {
             inst.uses_mut().filter(|id| table[**id] != 0).for_each(|id| *id = table[*id]);
         }
     });
+}
+
+/// Puts a sequence in place of each instruction in a function whose result is a key.
+pub fn replace_instructions(module: &mut Module, mut replacements: FxHashMap<Id, Vec<Instruction>>) {
+    for block in module.functions.iter_mut().flat_map(|function| &mut function.blocks) {
+        if block.instructions.iter().any(|inst| replacements.contains_key(&inst.id())) {
+            for inst in std::mem::take(&mut block.instructions) {
+                match replacements.remove(&inst.id()) {
+                    Some(sequence) => block.instructions.extend(sequence),
+                    None => block.instructions.push(inst),
+                }
+            }
+        }
+    }
 }
 
 /// Deletes the `optional` module-scope instructions that nothing needs, then [`drop_dangling`].

@@ -38,8 +38,15 @@ impl ExtSet {
 #[repr(u32)]
 pub enum DebugOp {
     InfoNone = 0,
+    TypeBasic = 2,
     TypePointer = 3,
+    TypeQualifier = 4,
+    TypeArray = 5,
+    Typedef = 7,
+    TypeFunction = 8,
+    TypeComposite = 10,
     GlobalVariable = 18,
+    FunctionDeclaration = 19,
     Function = 20,
     LexicalBlock = 21,
     LexicalBlockDiscriminator = 22,
@@ -49,6 +56,7 @@ pub enum DebugOp {
     LocalVariable = 26,
     Declare = 28,
     Value = 29,
+    Source = 35,
     FunctionDefinition = 101,
     Line = 103,
     NoLine = 104,

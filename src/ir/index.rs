@@ -149,8 +149,11 @@ impl<'m> Index<'m> {
     /// An id's name, or failing that the name that it is linked by.
     pub fn name(&self, id: Id) -> Option<String> {
         let given = self.names(id).iter().find(|inst| inst.op() == Op::Name).map(|inst| inst.text_at(1));
-        let linked = || Some(self.decoration(id, None, Decoration::LinkageAttributes)?.inst.text_at(2));
-        given.or_else(linked).filter(|name| !name.is_empty()).map(String::from)
+        given.map(String::from).or_else(|| self.link_name(id)).filter(|name| !name.is_empty())
+    }
+
+    pub fn link_name(&self, id: Id) -> Option<String> {
+        Some(self.decoration(id, None, Decoration::LinkageAttributes)?.inst.text_at(2).into())
     }
 }
 

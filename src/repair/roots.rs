@@ -1,7 +1,7 @@
 //! The functions that repair starts from, and what becomes of one whose signature cannot stay.
 
 use crate::analysis::CallGraph;
-use crate::diag::{Diagnostic, Result};
+use crate::diag::{Diagnostic, ErrorKind, Result};
 use crate::ir::{Decoration, FunctionExt, Id, Index, InstructionExt, Module, Op};
 use crate::log::Log;
 use rustc_hash::FxHashSet;
@@ -58,6 +58,37 @@ impl Roots {
         }
         self.released.insert(symbol);
         Ok(())
+    }
+
+    /// Runs `work`. If that refuses, tries again without the functions that nothing calls, then
+    /// without a program's exports: the fault may lie only in what unknown callers could do.
+    pub fn attempt<T>(
+        &mut self,
+        module: &Module,
+        log: &mut Log,
+        mut work: impl FnMut(&mut Self, &mut Log) -> Result<T>,
+    ) -> Result<T> {
+        let mut result = work(self, log);
+        for exported in [false, true] {
+            let Some(error) = result.as_ref().err().filter(|error| error.kind() == ErrorKind::Unsupported) else {
+                break;
+            };
+            let index = Index::new(module);
+            let calls = CallGraph::new(&index);
+            let (count, roots) = (self.released.len(), self.list(&index, &calls));
+            for function in roots
+                .into_iter()
+                .map(|root| module.functions[root].id())
+                .filter(|&id| index.linkage(id).is_some() == exported)
+            {
+                // One that cannot be given up just stays.
+                let _ = self.release(&index, &calls, function, log, || error.clone());
+            }
+            if self.released.len() > count {
+                result = work(self, log);
+            }
+        }
+        result
     }
 
     pub fn drop_exports(&self, module: &mut Module) {

@@ -49,7 +49,7 @@ pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool>
     let mut roots = Roots::new(request.keep_exports);
     let mut pinned = FxHashSet::default();
     for _ in 0..ROUNDS {
-        match round(module, request, &mut roots, &mut pinned, log)? {
+        match roots.attempt(module, log, |roots, log| round(module, request, roots, &mut pinned, log))? {
             Step::Again => {}
             Step::Hoist { locals, types, edits } => {
                 edits.apply(module);

@@ -6,8 +6,10 @@
 
 mod access;
 mod by_value;
+mod debug_types;
 mod plan;
 mod pointer;
+mod producers;
 mod rewrite;
 
 use super::roots::Roots;
@@ -23,25 +25,27 @@ use rewrite::Rewriter;
 use rustc_hash::FxHashMap;
 
 pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool> {
-    let refiled = misfiled::refile(module, log)?;
+    let mended = misfiled::refile(module, log)? | debug_types::mend(module, log)?;
     let index = Index::new(module);
     let calls = CallGraph::new(&index);
     calls.reachable_bottom_up(&index, CallGraph::entry_points(&index))?;
     let open = OpenClasses::new(&index);
     if !open.any() {
-        return Ok(refiled);
+        return Ok(mended);
     }
-    let mut roots = Roots::new(request.keep_exports);
-    plan::release_signatures(&index, &calls, &mut roots, log)?;
+    producers::expand_builtins(module)?;
+    producers::order_blocks(module);
     by_value::copy_arguments(module, &open)?;
-    let (repaired, replaced) = rewrite_all(module, &open, request, &roots, log)?;
+    let mut roots = Roots::new(request.keep_exports);
+    let (repaired, replaced) =
+        roots.attempt(module, log, |roots, log| rewrite_all(module, &open, request, roots, log))?;
     let outdated = repaired.outdated.clone();
     repaired.apply(module, &roots);
     // What still names a Generic type is a place in memory, or a value read from one.
-    edit::substitute(module, &replaced);
     module.types_global_values.retain(|inst| {
         !replaced.contains_key(&if inst.op() == Op::TypeForwardPointer { inst.id_at(0) } else { inst.id() })
     });
+    edit::substitute(module, &replaced);
     edit::order_globals(module);
     edit::merge_types(module);
     edit::sweep(module, |inst| outdated.contains(&inst.id()));
@@ -53,12 +57,13 @@ fn rewrite_all(
     module: &Module,
     open: &OpenClasses,
     request: Request,
-    roots: &Roots,
+    roots: &mut Roots,
     log: &mut Log,
 ) -> Result<(Repaired, FxHashMap<Id, Id>)> {
     let index = Index::new(module);
     let calls = CallGraph::new(&index);
     let bottom_up = calls.bottom_up(&index)?;
+    plan::release_signatures(&index, &calls, roots, log)?;
     let analyse = |all_variables| {
         Plan::new(Origins::solve(&index, open, &roots.list(&index, &calls), all_variables)?, open, request)
     };
