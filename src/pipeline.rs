@@ -1,7 +1,7 @@
 //! Runs the passes in order, then writes and verifies the result.
 
 use crate::diag::{Diagnostic, ErrorKind, Result};
-use crate::ir::{Capability, Module};
+use crate::ir::Module;
 use crate::log::{Event, Log};
 use crate::options::{Options, Validation};
 use crate::passes::{self, Context};
@@ -82,14 +82,14 @@ pub fn run(input: &[u32], options: &Options) -> Result<Output> {
         changed |= acted;
         stopwatch.lap(pass.into());
     }
-    if options.validation != Validation::Off && !known_legal {
-        verify::pointers(&module, &context.rules(&module)).map_err(|error| {
+    if options.validation != Validation::Off {
+        verify::own_checks(&module, (!known_legal).then(|| context.rules(&module)).as_ref()).map_err(|error| {
             match passes.contains(&Pass::LowerPointers) || error.code() != "illegal-pointer" {
                 true => error,
                 false => error.with_help("add `lower-pointers` to --passes"),
             }
         })?;
-        stopwatch.lap("check pointers");
+        stopwatch.lap("own checks");
     }
     let words = if changed { codec::write(&module)? } else { input.to_vec() };
     let validator =
@@ -107,7 +107,7 @@ pub fn run(input: &[u32], options: &Options) -> Result<Output> {
 
 pub fn profile_for(module: &Module, options: &Options) -> Result<Profile> {
     let profile = options.profile.unwrap_or_else(|| Profile::of(module));
-    let is_kernel = module.declares(Capability::Kernel);
+    let is_kernel = module.is_kernel();
     if profile.facts().takes_kernels != is_kernel {
         let message =
             format!("the {profile} profile cannot take a {} module", if is_kernel { "Kernel" } else { "Shader" });

@@ -160,7 +160,7 @@ impl Profile {
     }
 
     pub(crate) fn of(module: &Module) -> Self {
-        if module.declares(Capability::Kernel) { Self::OpenCl } else { Self::Vulkan }
+        if module.is_kernel() { Self::OpenCl } else { Self::Vulkan }
     }
 
     /// The environments that might hold the module, oldest first; never empty.

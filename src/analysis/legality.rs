@@ -159,6 +159,9 @@ impl Scan<'_, '_> {
                 self.same(inst.id_at(1), index.pointer_of(inst.id_at(0)).map_or(0, |pointer| pointer.pointee))
             }
             Op::CopyMemory => index.pointer_of(inst.id_at(0)).map_or(Ok(()), |pointer| self.varies(pointer.pointee)),
+            Op::Bitcast if self.rules.is_strict() && self.with_pointers.contains(index.type_of(inst.id_at(0))) => {
+                Err("the target cannot cast a pointer".into())
+            }
             Op::ReturnValue => self.same(inst.id_at(0), function.return_type()),
             Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => {
                 self.varies(index.type_of(inst.id_at(0)))?;

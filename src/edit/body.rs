@@ -5,8 +5,8 @@
 
 use super::Editor;
 use crate::ir::{
-    Block, BlockExt, Capability, DebugOp, Decoration, Defs, Id, Instruction, InstructionExt, Op, Operand, Type,
-    id_operands, instruction,
+    Block, BlockExt, DebugOp, Decoration, Defs, Id, Instruction, InstructionExt, Op, Operand, Type, id_operands,
+    instruction,
 };
 use rustc_hash::FxHashMap;
 
@@ -53,7 +53,7 @@ fn selection_merge(merge: Id) -> Instruction {
 
 impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
     pub fn new(editor: &'e mut Editor<'i, 'm>) -> Self {
-        let structured = !editor.index.module.declares(Capability::Kernel);
+        let structured = !editor.index.module.is_kernel();
         Self {
             editor,
             blocks: Vec::new(),

@@ -127,22 +127,14 @@ fn blank_debug_operands(module: &mut Module, defined: &IdMap<bool>) {
 
 /// Removes capabilities, and the extension that only the variable-pointer ones need.
 pub fn drop_capabilities(module: &mut Module, drops: impl Fn(Capability) -> bool) {
-    let mut implied = Vec::new();
-    module.capabilities.retain(|inst| match inst.operands.first() {
-        Some(operand @ &Operand::Capability(capability)) if drops(capability) => {
-            implied.extend(if capability == Capability::VariablePointers {
-                vec![Capability::Shader]
-            } else {
-                operand.required_capabilities()
-            });
-            false
-        }
-        _ => true,
-    });
-    for capability in implied.into_iter().filter(|&capability| !drops(capability)) {
-        if !module.declares(capability) {
-            module.capabilities.push(instruction(Op::Capability, None, None, vec![Operand::Capability(capability)]));
-        }
+    let count = module.capabilities.len();
+    module
+        .capabilities
+        .retain(|inst| !matches!(inst.operands[..], [Operand::Capability(capability)] if drops(capability)));
+    // One that went may have been all that implied this.
+    let basic = if module.pointer_bits().is_some() { Capability::Addresses } else { Capability::Shader };
+    if module.capabilities.len() < count && !module.declares(basic) {
+        module.capabilities.push(instruction(Op::Capability, None, None, vec![Operand::Capability(basic)]));
     }
     if !drops(Capability::VariablePointers) {
         return;

@@ -64,6 +64,12 @@ impl Module {
         self.capabilities.iter().any(|inst| inst.operands.first() == Some(&Operand::Capability(capability)))
     }
 
+    /// Other capabilities imply `Kernel`, so the memory model counts too.
+    pub fn is_kernel(&self) -> bool {
+        let model = self.memory_model.as_ref().and_then(|inst| inst.operands.get(1));
+        self.declares(Capability::Kernel) || model == Some(&Operand::MemoryModel(spirv::MemoryModel::OpenCL))
+    }
+
     /// The width of a pointer in bits, under physical addressing.
     pub fn pointer_bits(&self) -> Option<u32> {
         match self.memory_model.as_ref()?.operands.first()? {

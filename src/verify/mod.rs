@@ -1,6 +1,7 @@
 //! The checks that every result passes: our own pointer check, then `spirv-val`.
 
 pub mod naga;
+mod newer_rules;
 
 use crate::analysis::legality;
 use crate::diag::{Diagnostic, Result};
@@ -9,13 +10,15 @@ use crate::options::Validation;
 use crate::profile::{Rules, TargetEnv};
 use crate::tools::{self, Verdict};
 
-/// Pointers under logical addressing, where the bundled validator misses much.
-pub fn pointers(module: &Module, rules: &Rules) -> Result<()> {
-    if module.pointer_bits().is_some() {
-        return Ok(());
-    }
+/// What the bundled validator misses. Without `rules`, the pointers are known to be legal.
+pub fn own_checks(module: &Module, rules: Option<&Rules>) -> Result<()> {
     let index = Index::new(module);
-    legality::first_violation(&index, rules)?.map_or(Ok(()), |violation| Err(violation.diagnostic(&index)))
+    if let Some(rules) = rules.filter(|_| module.pointer_bits().is_none())
+        && let Some(violation) = legality::first_violation(&index, rules)?
+    {
+        return Err(violation.diagnostic(&index));
+    }
+    newer_rules::check(&index)
 }
 
 /// What `spirv-val` needs to know of a module, so that the module can be freed before it runs.

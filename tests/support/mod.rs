@@ -58,7 +58,8 @@ pub fn declares(module: &[u32], capability: spirv::Capability) -> bool {
 }
 
 pub fn is_kernel(module: &[u32]) -> bool {
-    declares(module, spirv::Capability::Kernel)
+    instructions(module)
+        .any(|(op, operands)| op == spirv::Op::MemoryModel && operands[1] == spirv::MemoryModel::OpenCL as u32)
 }
 
 pub fn first_entry_name(module: &[u32]) -> std::ffi::CString {

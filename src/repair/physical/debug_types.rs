@@ -27,7 +27,7 @@ pub fn mend(module: &mut Module, log: &mut Log) -> Result<bool> {
             Some(DebugOp::Typedef) if is_none(inst.id_at(3)) => operands[3] = void(),
             // The validator allows another name only for a basic type.
             Some(DebugOp::Typedef) if debug_op(inst.id_at(3)).is_some_and(|base| base != DebugOp::TypeBasic) => {
-                drop(aliases.insert(inst.id(), inst.id_at(3)))
+                aliases.insert(inst.id(), inst.id_at(3));
             }
             // A checksum stands in for the text, against which line numbers would be checked.
             Some(DebugOp::Source)

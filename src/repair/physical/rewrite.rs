@@ -132,7 +132,7 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
         match self.body.editor.def(value).cloned() {
             _ if self.instance.is_some() => self.body.define_as(inst.id(), ty, value),
             Some(def) if def.op().is_constant() => {
-                drop(self.body.editor.define(Instruction { result_id: inst.result_id, ..def }))
+                self.body.editor.define(Instruction { result_id: inst.result_id, ..def });
             }
             _ => drop(self.put(Op::Bitcast, ty, inst.id(), id_operands([value]))),
         }
@@ -453,7 +453,7 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
         match () {
             () if self.is_affected(inst) => return self.rewrite(inst),
             () if compares_integers && let Some(operands) = self.untagged_pair(inst)? => {
-                drop(self.put(inst.op(), inst.ty(), inst.id(), id_operands(operands)))
+                self.put(inst.op(), inst.ty(), inst.id(), id_operands(operands));
             }
             () => self.body.push(inst.clone()),
         }

@@ -1,0 +1,166 @@
+//! Rules that SPIRV-Tools 2026.4 enforces and the bundled version does not, as far as damaged
+//! modules have shown them. Those on pointers are in `analysis::legality`.
+
+use crate::diag::{Diagnostic, Result};
+use crate::ir::{
+    Capability, Chain, Decoration, Defs, ExtSet, FunctionExt, Id, Index, Instruction, InstructionExt, Op, Operand,
+    StorageClass, Type,
+};
+use rustc_hash::FxHashMap;
+use spirv::MemorySemantics;
+
+pub fn check(index: &Index) -> Result<()> {
+    let module = index.module;
+    let is_vulkan = !module.is_kernel() && !module.declares(Capability::Linkage);
+    let mut extents = FxHashMap::default();
+    let outside = module.ext_inst_imports.iter().chain(&module.entry_points).chain(&module.types_global_values);
+    let mut broken = outside.filter_map(|inst| {
+        Some((inst, global(index, inst).or_else(|| is_vulkan.then(|| vulkan_global(index, inst, &mut extents))?)?))
+    });
+    let in_functions = || {
+        module
+            .functions
+            .iter()
+            .find_map(|function| function.body().find_map(|inst| Some((inst, local(index, inst, is_vulkan)?))))
+    };
+    match broken.next().or_else(in_functions) {
+        Some((inst, rule)) => {
+            Err(Diagnostic::bad_input("invalid", format!("the result is not valid: {rule}")).at(index.locate(inst)))
+        }
+        None => Ok(()),
+    }
+}
+
+fn scalar_of(index: &Index, ty: Id) -> Type {
+    match index.kind(ty) {
+        Type::Vector { element, .. } => index.kind(element),
+        kind => kind,
+    }
+}
+
+fn global(index: &Index, inst: &Instruction) -> Option<&'static str> {
+    if inst.op() == Op::ExtInstImport {
+        let name = inst.text_at(0);
+        let is_numbered =
+            name.rsplit('.').next().is_some_and(|version| version.parse::<u32>().is_ok_and(|version| version >= 100));
+        return (ExtSet::named(&name) == ExtSet::ShaderDebugInfo && !is_numbered)
+            .then_some("the debug information's name must end in its version");
+    }
+    let op = (inst.op() == Op::SpecConstantOp).then(|| inst.operation().0)?;
+    let types = || inst.ids_from(0).map(|id| index.type_of(id));
+    let is_integer = |ty| matches!(scalar_of(index, ty), Type::Int { .. });
+    let is_bool = |ty| scalar_of(index, ty) == Type::Bool;
+    let is_pointer = |ty| matches!(index.op_of(ty), Op::TypePointer | Op::TypeUntypedPointerKHR);
+    let fits = match op {
+        Op::IAdd
+        | Op::ISub
+        | Op::IMul
+        | Op::UDiv
+        | Op::SDiv
+        | Op::UMod
+        | Op::SRem
+        | Op::SMod
+        | Op::SNegate
+        | Op::SConvert
+        | Op::UConvert => is_integer(inst.ty()) && types().all(is_integer),
+        _ if (Op::ShiftRightLogical as u32..=Op::Not as u32).contains(&(op as u32)) => {
+            is_integer(inst.ty()) && types().all(is_integer)
+        }
+        _ if (Op::IEqual as u32..=Op::SLessThanEqual as u32).contains(&(op as u32)) => {
+            is_bool(inst.ty()) && types().all(is_integer)
+        }
+        _ if (Op::LogicalEqual as u32..=Op::LogicalNot as u32).contains(&(op as u32)) => {
+            is_bool(inst.ty()) && types().all(is_bool)
+        }
+        Op::Select => types().take(1).all(is_bool) && types().skip(1).all(|ty| ty == inst.ty()),
+        Op::PtrCastToGeneric | Op::GenericCastToPtr => is_pointer(inst.ty()) && types().all(is_pointer),
+        _ => Chain::of(inst).is_none_or(|chain| {
+            is_pointer(inst.ty()) && is_pointer(index.type_of(chain.base)) && types().skip(1).all(is_integer)
+        }),
+    };
+    (!fits).then_some("the types do not fit the specialization constant's operation")
+}
+
+/// `extents` gathers, for each type with explicit layout, the bytes that it spans at least.
+fn vulkan_global(index: &Index, inst: &Instruction, extents: &mut FxHashMap<Id, u64>) -> Option<&'static str> {
+    let id = inst.id();
+    let extent = |ty| extents.get(&ty).copied().unwrap_or(0);
+    let spans = match (inst.op(), index.kind(id)) {
+        (Op::EntryPoint, _) => {
+            let is_bound = |id| {
+                [Decoration::DescriptorSet, Decoration::Binding].iter().all(|&decoration| index.has(id, decoration))
+                    || index.built_in(id).is_some()
+            };
+            let is_resource = |id| {
+                index.pointer_of(id).is_some_and(|pointer| {
+                    matches!(
+                        pointer.class,
+                        StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::UniformConstant
+                    )
+                })
+            };
+            return inst
+                .ids_from(2)
+                .any(|id| is_resource(id) && !is_bound(id))
+                .then_some("a listed resource needs DescriptorSet and Binding");
+        }
+        (Op::Variable, _)
+            if inst.class_at(0) == Some(StorageClass::Input)
+                && index.built_in(id) == Some(spirv::BuiltIn::LocalInvocationIndex) =>
+        {
+            return index
+                .pointer(inst.ty())
+                .filter(|pointer| !matches!(index.kind(pointer.pointee), Type::Int { bits: 32, .. }))
+                .and(Some("LocalInvocationIndex must be a 32-bit integer"));
+        }
+        (_, Type::Int { bits, .. } | Type::Float { bits }) => u64::from(bits / 8),
+        (_, Type::Vector { element, count }) => extent(element).saturating_mul(count.into()),
+        (_, Type::Array { element, .. }) => {
+            let stride = u64::from(index.literal(id, Decoration::ArrayStride)?);
+            if stride < extent(element) {
+                return Some("an array's stride is smaller than its element");
+            }
+            (stride * u64::from(index.part_count(id)?.saturating_sub(1))).saturating_add(extent(element))
+        }
+        (_, Type::Struct { .. }) => {
+            let offsets = index.decorations(id).iter().filter(|applied| applied.decoration == Decoration::Offset);
+            offsets
+                .filter_map(|offset| {
+                    Some(extent(index.part(id, offset.member?)?).saturating_add(offset.literal()?.into()))
+                })
+                .max()?
+        }
+        _ => return None,
+    };
+    extents.insert(id, spans);
+    None
+}
+
+#[inline]
+fn local(index: &Index, inst: &Instruction, is_vulkan: bool) -> Option<&'static str> {
+    match inst.op() {
+        Op::LifetimeStart | Op::LifetimeStop => {
+            let class = index.def(index.type_of(inst.id_at(0))).and_then(|ty| ty.class_at(0));
+            (class != Some(StorageClass::Function)).then_some("a lifetime marker takes a Function pointer")
+        }
+        Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
+            (!matches!(index.kind(index.type_of(inst.id_at(1))), Type::Int { .. }))
+                .then_some("a pointer is offset by an integer")
+        }
+        op if is_vulkan && op as u32 >= Op::ControlBarrier as u32 => {
+            let semantics = inst.operands.iter().filter(|operand| matches!(operand, Operand::IdMemorySemantics(_)));
+            let mut masks = semantics
+                .filter_map(|operand| index.integer(operand.id_ref_any()?))
+                .map(|bits| MemorySemantics::from_bits_retain(bits as u32));
+            let orders = MemorySemantics::ACQUIRE | MemorySemantics::RELEASE | MemorySemantics::ACQUIRE_RELEASE;
+            let classes = MemorySemantics::UNIFORM_MEMORY
+                | MemorySemantics::WORKGROUP_MEMORY
+                | MemorySemantics::IMAGE_MEMORY
+                | MemorySemantics::OUTPUT_MEMORY;
+            masks
+                .any(|mask| mask.intersects(orders) && !mask.intersects(classes))
+                .then_some("memory semantics with an order must name a kind of memory")
+        }
+        _ => None,
+    }
+}
