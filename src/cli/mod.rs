@@ -50,6 +50,12 @@ fn transform(arguments: &Transform) -> bool {
         let bytes = match destination.extension().as_deref() {
             Some("spvasm") => output.to_assembly()?.into_bytes(),
             Some("wgsl") => output.to_wgsl()?.into_bytes(),
+            _ if to_terminal => output
+                .to_assembly()?
+                .lines()
+                .map(|line| spirv_stow::printable(line) + "\n")
+                .collect::<String>()
+                .into_bytes(),
             _ if arguments.text => output.to_assembly()?.into_bytes(),
             _ => output.to_bytes(),
         };

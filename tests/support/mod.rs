@@ -6,6 +6,7 @@
 pub mod opencl;
 pub mod program;
 pub mod random;
+pub mod shapes;
 pub mod tools;
 pub mod vulkan;
 

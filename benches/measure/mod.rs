@@ -1,0 +1,44 @@
+//! Timing of whole processes and of calls.
+
+// Each benchmark uses its own part.
+#![allow(dead_code)]
+
+use std::ffi::OsStr;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+pub const STOW: &str = env!("CARGO_BIN_EXE_spirv-stow");
+
+/// The arguments that are not cargo's own.
+pub fn arguments() -> Vec<String> {
+    std::env::args().skip(1).filter(|argument| argument != "--bench").collect()
+}
+
+/// The median of as many runs as fit in about a second, and of at least three. `prepare` is not timed.
+pub fn median(mut prepare: impl FnMut(), mut run: impl FnMut()) -> Duration {
+    let (begun, mut times) = (Instant::now(), Vec::new());
+    while times.len() < 3 || begun.elapsed() < Duration::from_secs(1) {
+        prepare();
+        let start = Instant::now();
+        run();
+        times.push(start.elapsed());
+    }
+    times.sort();
+    times[times.len() / 2]
+}
+
+/// Runs a program quietly, and says whether it succeeded.
+pub fn run(line: &[impl AsRef<OsStr>]) -> bool {
+    Command::new(&line[0]).args(&line[1..]).stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap().success()
+}
+
+/// A process's peak resident memory, in MB.
+pub fn peak_memory(line: &[impl AsRef<OsStr>]) -> f64 {
+    let output = Command::new("/usr/bin/time").args(["-f", "%M"]).args(line).stdout(Stdio::null()).output().unwrap();
+    String::from_utf8_lossy(&output.stderr).lines().last().unwrap().parse::<f64>().unwrap() / 1024.0
+}
+
+pub fn milliseconds(time: Duration) -> String {
+    let ms = time.as_secs_f64() * 1e3;
+    format!("{ms:.*} ms", if ms < 1.0 { 3 } else { usize::from(ms < 100.0) })
+}

@@ -1,0 +1,144 @@
+//! Times spirv-stow beside spirv-opt 2026.4.
+//!
+//! `cargo bench --bench peer -- [FOLDER | MODULE]...` gives a table for each folder and module.
+
+mod measure;
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+use measure::{STOW, median, milliseconds};
+use spirv_stow::{Options, Validation};
+use std::path::{Path, PathBuf};
+
+/// Our arguments, and those of spirv-opt's nearest pass. With none, it only loads, writes and validates.
+const WORK: &[(&str, &str)] = &[
+    ("--passes privatize-locals", "--private-to-local"),
+    ("--passes assign-storage,lower-pointers", "--fix-storage-class"),
+    ("--passes wrap-constant-loads", "--fix-storage-class"),
+    ("--passes wrap-constant-loads --no-validate", "--fix-storage-class --skip-validation"),
+    ("--passes unwrap-constant-loads", ""),
+    ("--passes flatten-globals", "--inline-entry-points-exhaustive"),
+    ("--passes promote-arrays", "--scalar-replacement"),
+    ("--passes hoist-tables", "--copy-propagate-arrays"),
+    ("--profile wgpu", ""),
+    ("report", ""),
+];
+
+fn ours(arguments: &str, input: &Path, output: &Path) -> Vec<String> {
+    let line = [STOW].into_iter().chain(arguments.split_whitespace()).chain(input.to_str());
+    line.chain(["-o", output.to_str().unwrap()].into_iter().filter(|_| arguments != "report"))
+        .map(String::from)
+        .collect()
+}
+
+fn peer(arguments: &str) -> Vec<String> {
+    let program = support::tools::installed("spirv/bin/spirv-opt");
+    [program.to_str().unwrap(), "--scalar-block-layout"]
+        .into_iter()
+        .chain(arguments.split_whitespace())
+        .map(String::from)
+        .collect()
+}
+
+/// The same work through the library, on one thread and without files.
+fn library(arguments: &str, modules: &[Vec<u8>]) -> String {
+    let mut options = Options::default();
+    match arguments.split_whitespace().collect::<Vec<_>>()[..] {
+        ["--passes", passes, ..] => {
+            options.passes = Some(passes.split(',').map(|pass| pass.parse().unwrap()).collect())
+        }
+        ["--profile", profile] => options.profile = profile.parse().ok(),
+        _ => {}
+    }
+    if arguments.ends_with("--no-validate") {
+        options.validation = Validation::Off;
+    }
+    let succeeds = |module: &&Vec<u8>| {
+        if arguments == "report" {
+            spirv_stow::report(module).is_ok()
+        } else {
+            spirv_stow::transform(module, &options).is_ok()
+        }
+    };
+    milliseconds(median(|| (), || _ = std::hint::black_box(modules.iter().filter(succeeds).count())))
+}
+
+fn row(work: &str, nearest: &str, library: String, [ours, peer]: [std::time::Duration; 2], rest: String) {
+    let nearest = if nearest.is_empty() { "no pass".into() } else { format!("`{nearest}`") };
+    println!(
+        "| `{work}` | {} | {library} | {nearest} | {} | {:.1}x |{rest}",
+        milliseconds(ours),
+        milliseconds(peer),
+        peer.div_duration_f64(ours)
+    );
+}
+
+fn folder(input: &Path, scratch: &Path) {
+    let files: Vec<PathBuf> = support::files(input.canonicalize().unwrap().to_str().unwrap(), "spv");
+    let modules: Vec<Vec<u8>> = files.iter().map(|path| std::fs::read(path).unwrap()).collect();
+    let (list, output) = (scratch.join("list"), scratch.join("out"));
+    let triples = files
+        .iter()
+        .enumerate()
+        .map(|(number, path)| format!("{}\0-o\0{}/{number}.spv\0", path.display(), output.display()));
+    std::fs::write(&list, triples.collect::<String>()).unwrap();
+    let clear = || drop(std::fs::remove_dir_all(&output).and(std::fs::create_dir(&output)));
+    std::fs::create_dir_all(&output).unwrap();
+    let cores = std::thread::available_parallelism().unwrap();
+    println!("\n{}: {} modules; spirv-opt under `xargs -P{cores}`\n", input.display(), files.len());
+    println!("| work | command | library | spirv-opt | time | speed-up |\n| --- | --- | --- | --- | --- | --- |");
+    for &(work, nearest) in WORK {
+        let xargs = ["xargs".into(), "-0".into(), "-n3".into(), format!("-P{cores}"), format!("-a{}", list.display())];
+        let lines = [ours(work, input, &output), xargs.into_iter().chain(peer(nearest)).collect()];
+        row(
+            work,
+            nearest,
+            library(work, &modules),
+            lines.map(|line| median(clear, || _ = measure::run(&line))),
+            String::new(),
+        );
+    }
+}
+
+fn module(input: &Path, scratch: &Path) {
+    let (bytes, output) = (std::fs::read(input).unwrap(), scratch.join("out.spv"));
+    let needs_repair = spirv_stow::transform(&bytes, &Options::default()).unwrap().changed;
+    let repair = [("--passes assign-storage,lower-pointers", "--before-hlsl-legalization --legalize-hlsl")];
+    println!("\n{}: {} bytes\n", input.display(), bytes.len());
+    println!(
+        "| work | command | library | spirv-opt | time | speed-up | peak MB, ours / theirs | bytes out |\n| --- | --- | --- | --- | --- | --- | --- | --- |"
+    );
+    for &(work, nearest) in if needs_repair { &repair } else { WORK } {
+        let lines = [
+            ours(work, input, &output),
+            [peer(nearest), [input, Path::new("-o"), &output].map(|part| part.display().to_string()).into()].concat(),
+        ];
+        let clear = || drop(std::fs::remove_file(&output));
+        let size = |line: &Vec<String>| {
+            clear();
+            measure::run(line).then(|| output.metadata().map_or(0, |file| file.len()))
+        };
+        let [Some(our_size), Some(their_size)] = lines.each_ref().map(size) else {
+            println!("| `{work}` | does not apply |");
+            continue;
+        };
+        let [our_peak, their_peak] = lines.each_ref().map(|line| measure::peak_memory(line));
+        let times = lines.map(|line| median(clear, || assert!(measure::run(&line))));
+        row(
+            work,
+            nearest,
+            library(work, std::slice::from_ref(&bytes)),
+            times,
+            format!(" {our_peak:.0} / {their_peak:.0} | {our_size} / {their_size} |"),
+        );
+    }
+}
+
+fn main() {
+    let scratch = tempfile::tempdir().unwrap();
+    let mut inputs = measure::arguments();
+    inputs.extend(inputs.is_empty().then(|| "shaders/bench/call_tree_10.spv".into()));
+    for input in inputs.iter().map(Path::new) {
+        if input.is_dir() { folder(input, scratch.path()) } else { module(input, scratch.path()) }
+    }
+}

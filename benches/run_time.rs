@@ -1,0 +1,72 @@
+//! What repair costs when the result runs: shaders on lavapipe against their fully inlined twins,
+//! and kernels on PoCL against their input.
+
+mod measure;
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+use std::process::Command;
+use std::time::Duration;
+use support::{Dispatch, opencl, tools, vulkan};
+
+const GROUPS: usize = 16_384;
+
+/// spirv-opt's legalization with every function inlined, if that gives a valid module.
+fn inlined_twin(module: &[u32]) -> Option<Vec<u32>> {
+    let mut command: Command = tools::reference("spirv-opt");
+    command.args([
+        "--skip-validation",
+        "--before-hlsl-legalization",
+        "--remove-dont-inline",
+        "--legalize-hlsl",
+        "-O",
+        "-",
+        "-o",
+        "-",
+    ]);
+    let output = tools::pipe(&mut command, &support::bytes(module));
+    Some(support::words(&output.stdout)).filter(|twin| output.status.success() && tools::validate(twin).is_ok())
+}
+
+/// Prints the best times of the two, taken in turns so that both meet the same machine.
+fn compare(name: &str, modules: [&[u32]; 2], run: impl Fn(&[u32]) -> (Vec<u32>, Duration)) {
+    let mut best = [Duration::MAX; 2];
+    for _ in 0..3 {
+        for (module, best) in modules.iter().zip(&mut best) {
+            *best = run(module).1.min(*best);
+        }
+    }
+    println!(
+        "| {name} | {} | {} | {:.2}x |",
+        measure::milliseconds(best[0]),
+        measure::milliseconds(best[1]),
+        best[0].div_duration_f64(best[1])
+    );
+}
+
+fn main() {
+    let src = Dispatch::standard().src.into_iter().cycle().take(64 * GROUPS).collect();
+    let dispatch = Dispatch { src, dst_words: 64 * GROUPS, groups: GROUPS as u32, group_size: 64 };
+    let repaired = |path: &std::path::Path| {
+        let input = std::fs::read(path).unwrap();
+        (support::words(&input), support::transform(&input, &Default::default()).words)
+    };
+    println!("| shader | repaired | inlined twin | ratio |\n| --- | --- | --- | --- |");
+    for path in support::files("shaders/vulkan", "spv") {
+        let (input, output) = repaired(&path);
+        // A twin that computes something else is no twin.
+        if let Some(twin) =
+            inlined_twin(&input).filter(|twin| Dispatch::standard().run(twin) == support::expected(&path))
+        {
+            compare(&path.file_stem().unwrap().to_string_lossy(), [&output, &twin], |module| {
+                vulkan::run_with(module, &dispatch, &[], 7)
+            });
+        }
+    }
+    println!("\n| kernel | repaired | input | ratio |\n| --- | --- | --- | --- |");
+    for name in ["hot_loops_static", "hot_loops_tagged"] {
+        let (input, output) = repaired(&support::repository(&format!("shaders/bench/{name}.spv")));
+        assert!(opencl::run(&input, &dispatch) == opencl::run(&output, &dispatch));
+        compare(name, [&output, &input], |module| opencl::run_timed(module, &dispatch, 7));
+    }
+}
