@@ -221,15 +221,10 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
         phis
     }
 
-    /// Ends the open piece with a branch to `target`, and leaves room for foreign blocks.
+    /// Ends the open piece with a branch to `target`.
     pub fn jump(&mut self, target: Id) {
         self.instructions.push(branch(target));
         self.close_piece();
-    }
-
-    pub fn insert_blocks(&mut self, blocks: Vec<Block>) {
-        self.editor.spend(blocks.iter().map(|block| 1 + block.instructions.len()).sum());
-        self.blocks.extend(blocks);
     }
 
     /// Goes on after [`Self::jump`], in a piece with this label.

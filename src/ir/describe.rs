@@ -40,8 +40,12 @@ impl Index<'_> {
             Type::Float { bits } => format!("f{bits}"),
             Type::Vector { element, count } => format!("vec{count}<{}>", self.type_name(element)),
             Type::Matrix { column, count } => format!("mat{count}<{}>", self.type_name(column)),
-            Type::Array { element, .. } => {
-                format!("{}[{}]", self.type_name(element), self.part_count(ty).map_or(String::new(), |n| n.to_string()))
+            Type::Array { .. } => {
+                let levels = std::iter::successors(Some(ty), |&ty| self.part(ty, 0))
+                    .take_while(|&ty| matches!(self.kind(ty), Type::Array { .. }));
+                let lengths =
+                    levels.map(|level| self.part_count(level).map_or("[]".into(), |length| format!("[{length}]")));
+                self.type_name(self.innermost(ty)) + &lengths.collect::<String>()
             }
             Type::Struct { .. } => self.name(ty).unwrap_or_else(|| format!("struct %{ty}")),
             Type::Pointer(pointer) => format!("{:?} {}*", pointer.class, self.type_name(pointer.pointee)),

@@ -25,7 +25,7 @@ use rewrite::Rewriter;
 use rustc_hash::FxHashMap;
 
 pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool> {
-    let mended = misfiled::refile(module, log)? | debug_types::mend(module, log)?;
+    let mended = misfiled::refile(module, log)? | debug_types::mend(module, log)? | producers::order_blocks(module);
     let index = Index::new(module);
     let calls = CallGraph::new(&index);
     calls.reachable_bottom_up(&index, CallGraph::entry_points(&index))?;
@@ -34,7 +34,6 @@ pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool>
         return Ok(mended);
     }
     producers::expand_builtins(module)?;
-    producers::order_blocks(module);
     by_value::copy_arguments(module, &open)?;
     let mut roots = Roots::new(request.keep_exports);
     let (repaired, replaced) =

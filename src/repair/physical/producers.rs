@@ -3,10 +3,12 @@
 use crate::diag::Result;
 use crate::edit::{self, Editor};
 use crate::ir::{
-    BlockExt, Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Module, Op, Operand, StorageClass,
-    id_operands, instruction,
+    Block, BlockExt, Defs, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Module, Op, Operand,
+    StorageClass, id_operands, instruction,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use petgraph::algo::dominators::simple_fast;
+use petgraph::graphmap::DiGraphMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 /// Clang's own back end leaves `to_global`, `to_local`, `to_private` and `get_fence` as imports.
 pub fn expand_builtins(module: &mut Module) -> Result<()> {
@@ -53,28 +55,54 @@ pub fn expand_builtins(module: &mut Module) -> Result<()> {
     Ok(())
 }
 
-/// llvm-spirv 15 keeps LLVM's order of blocks, in which one may precede its dominator. A block that
-/// follows one of its predecessors cannot.
-pub fn order_blocks(module: &mut Module) {
-    for function in &mut module.functions {
-        let mut reached: FxHashSet<Id> = function.blocks.first().map(BlockExt::id).into_iter().collect();
-        let mut waiting = FxHashMap::default();
-        for (position, block) in std::mem::take(&mut function.blocks).into_iter().enumerate() {
-            if !reached.contains(&block.id()) {
-                waiting.insert(block.id(), (position, block));
-                continue;
-            }
-            let mut ready = vec![block];
-            while let Some(block) = ready.pop() {
-                for successor in block.instructions.last().into_iter().flat_map(InstructionExt::successors) {
-                    reached.insert(successor);
-                    ready.extend(waiting.remove(&successor).map(|(_, block)| block));
-                }
-                function.blocks.push(block);
-            }
-        }
-        let mut unreachable: Vec<_> = waiting.into_values().collect();
-        unreachable.sort_unstable_by_key(|(position, _)| *position);
-        function.blocks.extend(unreachable.into_iter().map(|(_, block)| block));
+/// llvm-spirv 15 keeps LLVM's order of blocks, in which one may precede its dominator. Says whether
+/// any block moved.
+pub fn order_blocks(module: &mut Module) -> bool {
+    module.functions.iter_mut().filter(|function| is_misordered(function)).map(follow_predecessors).count() > 0
+}
+
+fn successors(block: &Block) -> impl Iterator<Item = Id> {
+    block.instructions.last().into_iter().flat_map(InstructionExt::successors)
+}
+
+fn is_misordered(function: &Function) -> bool {
+    let [entry, _, _, ..] = function.blocks.as_slice() else { return false };
+    // Blocks that each follow a predecessor follow their dominators too, which settles nearly all.
+    let mut reached = FxHashSet::from_iter([entry.id()]);
+    let follows_a_predecessor = |block: &Block| {
+        let is_reached = reached.contains(&block.id());
+        reached.extend(successors(block));
+        is_reached
+    };
+    if function.blocks.iter().all(follows_a_predecessor) {
+        return false;
     }
+    let edges = function.blocks.iter().flat_map(|block| successors(block).map(|successor| (block.id(), successor)));
+    let dominators = simple_fast(&DiGraphMap::<Id, (), FxBuildHasher>::from_edges(edges), entry.id());
+    let mut passed = FxHashSet::default();
+    function.blocks.iter().any(|block| {
+        passed.insert(block.id())
+            && dominators.immediate_dominator(block.id()).is_some_and(|above| !passed.contains(&above))
+    })
+}
+
+/// Holds each block back until one of its predecessors is placed.
+fn follow_predecessors(function: &mut Function) {
+    let mut reached: FxHashSet<Id> = function.blocks.first().map(BlockExt::id).into_iter().collect();
+    let mut waiting = FxHashMap::default();
+    for (position, block) in std::mem::take(&mut function.blocks).into_iter().enumerate() {
+        if !reached.contains(&block.id()) {
+            waiting.insert(block.id(), (position, block));
+            continue;
+        }
+        let mut ready = vec![block];
+        while let Some(block) = ready.pop() {
+            reached.extend(successors(&block));
+            ready.extend(successors(&block).filter_map(|successor| waiting.remove(&successor)).map(|(_, block)| block));
+            function.blocks.push(block);
+        }
+    }
+    let mut unreachable: Vec<_> = waiting.into_values().collect();
+    unreachable.sort_unstable_by_key(|(position, _)| *position);
+    function.blocks.extend(unreachable.into_iter().map(|(_, block)| block));
 }
