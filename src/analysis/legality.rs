@@ -136,9 +136,10 @@ impl Scan<'_, '_> {
         ))
     }
 
-    /// A value of this type is chosen at run time, or kept in memory.
+    /// A value of this type is chosen at run time, or kept in memory. What more an array of variable
+    /// pointers may not do is left to the analysis.
     fn varies(&mut self, ty: Id) -> Result<(), String> {
-        match self.index.kind(ty) {
+        match self.index.kind(self.index.innermost(ty)) {
             _ if self.slots.width(ty) == 0 || !self.rules.is_strict() => Ok(()),
             Type::Pointer(pointer) if self.rules.may_vary(pointer.class) => {
                 self.has_variable_pointers = true;
@@ -252,6 +253,7 @@ impl Scan<'_, '_> {
             (Op::CompositeInsert, _) => self.varies(ty),
             (op, Some(_)) if is_cast(op) && self.rules.is_strict() => Err("the target cannot cast a pointer".into()),
             (Op::Function | Op::FunctionCall | Op::ConstantNull, Some(_)) => self.varies(ty),
+            (Op::CompositeExtract, Some(_)) => self.varies(ty),
             (_, None) if self.with_pointers.contains(ty) => self.varies(ty),
             _ => Ok(()),
         }

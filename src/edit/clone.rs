@@ -4,6 +4,7 @@ use super::Editor;
 use crate::ir::{DebugOp, Decoration, Defs, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Op};
 use rspirv::binary::Assemble;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::hash_map::Entry;
 
 /// How many annotations and names an editor had when a function was begun.
 #[derive(Clone, Copy)]
@@ -96,8 +97,8 @@ impl<'m> Cloner<'m> {
         pending.extend(self.children.get(&function.id()).into_iter().flatten());
         let mut scopes = Vec::new();
         while let Some((position, inst)) = pending.pop() {
-            if !renamed.contains_key(&inst.id()) {
-                renamed.insert(inst.id(), editor.fresh());
+            if let Entry::Vacant(entry) = renamed.entry(inst.id()) {
+                entry.insert(editor.fresh());
                 scopes.push((position, inst));
                 pending.extend(self.children.get(&inst.id()).into_iter().flatten());
             }

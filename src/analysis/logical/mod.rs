@@ -3,9 +3,10 @@
 //! Images and samplers count as pointers to their descriptors, since Vulkan restricts them alike.
 
 mod model;
+mod origins;
 mod places;
 mod webs;
 
-pub use model::Origins;
+pub use origins::Origins;
 pub use places::{Descriptor, Place, Places, Root, RootId, Source, Step};
 pub use webs::{Fault, Shape, Webs};

@@ -6,9 +6,9 @@
 //! be made for them where it is needed.
 
 use super::Origins;
-use crate::analysis::flow::{Edge, Node, Origin, Role};
+use crate::analysis::flow::{Edge, Node, NodeInfo, Origin, Role};
 use crate::analysis::{Partition, TypeSet};
-use crate::ir::{Chain, Decoration, Defs, Id, InstructionExt, Op, Pointer, StorageClass, Type};
+use crate::ir::{Chain, Decoration, Defs, Id, Index, InstructionExt, Op, Pointer, StorageClass, Type};
 use crate::profile::Rules;
 use rustc_hash::FxHashMap;
 
@@ -167,7 +167,7 @@ impl Webs {
             let is_choice = matches!(index.op_of(info.value), Op::Select | Op::Phi);
             let fault = match actual {
                 Pointer { class, .. } if !rules.may_vary(class) => Fault::Class(class),
-                _ if info.role == Role::Part => Fault::InComposite,
+                _ if !is_plainly_held(index, info) => Fault::InComposite,
                 _ if offset[web]
                     && (actual != declared || self.group(node).declared.is_some_and(|ty| ty != info.ty)) =>
                 {
@@ -264,6 +264,18 @@ impl Webs {
 
     pub fn group_number(&self, node: Node) -> usize {
         self.group_numbers[node.number()] as usize
+    }
+}
+
+/// Whether a pointer is on its own, or in arrays that are only ever loaded and stored.
+fn is_plainly_held(index: &Index, info: NodeInfo) -> bool {
+    let (op, ty) = (index.op_of(info.value), index.type_of(info.value));
+    match (info.role, index.pointer(ty)) {
+        (Role::Part, Some(variable)) => {
+            variable.class != StorageClass::Workgroup && index.innermost(variable.pointee) == info.ty
+        }
+        (Role::Part, None) => matches!(op, Op::Load | Op::ConstantNull) && index.innermost(ty) == info.ty,
+        _ => op != Op::CompositeExtract,
     }
 }
 

@@ -10,6 +10,8 @@
 //! the pointer was formed.
 
 mod access;
+mod aggregates;
+mod arithmetic;
 mod atomics;
 mod explain;
 mod forms;

@@ -5,6 +5,7 @@
 //! of the same size, so no layout changes; see [`plan::Encoding`].
 
 mod access;
+mod arithmetic;
 mod by_value;
 mod debug_types;
 mod plan;

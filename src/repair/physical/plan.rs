@@ -74,6 +74,7 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
         let mut plan = Self { origins, open, pointer_bits, encodings: Vec::new() };
         plan.check_pointers(request.reach)?;
         plan.choose_encodings()?;
+        plan.check_named_pointers()?;
         Ok(plan)
     }
 
@@ -166,6 +167,32 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
             })
             .collect();
         self.check_narrow_comparisons()
+    }
+
+    /// A pointer of a named class is read as it lies, so it must not be one that lies with a tag.
+    fn check_named_pointers(&self) -> Result<()> {
+        let (flow, graph) = (&self.origins.flow, &self.origins.flow.graph);
+        for bits in
+            graph.nodes().filter(|&node| graph.info(node).role == Role::Part && self.encoding(node) == Encoding::Tagged)
+        {
+            for &edge in graph.edges(bits) {
+                let Edge::Copy(to) = edge else { continue };
+                let named = flow
+                    .index
+                    .pointer(graph.info(to).ty)
+                    .filter(|pointer| self.is_pointer(to) && !self.open.contains(pointer.class));
+                if named.is_some_and(|named| {
+                    self.origins.classes(bits).iter().any(|(tag, class)| tag != 0 && class == named.class)
+                }) {
+                    let message =
+                        format!("{} is read from where a Generic pointer may have been stored", flow.node_label(to));
+                    return Err(Diagnostic::unsupported("unknown-origin", message)
+                        .at(flow.index.locate_id(graph.info(to).value))
+                        .with_notes(self.origins.trails(bits)));
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Without tags, addresses of two classes can be equal as numbers.

@@ -514,7 +514,7 @@ impl Emitter<'_> {
                 format!("OpSelect {ty} {} {}", self.is_odd(*condition), self.all(&[*a, *b]))
             }
             Expr::Equal(a, b) => {
-                let test = match self.is_kernel && result % 2 == 0 {
+                let test = match self.is_kernel && result.is_multiple_of(2) {
                     true => format!(
                         "OpIEqual %bool {}",
                         [a, b].map(|value| self.op(format!("OpConvertPtrToU %ulong {}", self.name(*value)))).join(" ")

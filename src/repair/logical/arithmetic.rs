@@ -1,0 +1,152 @@
+//! Access chains, offsets and comparisons.
+
+use super::rewrite::Rewriter;
+use super::value::{Choice, Located, Native, Value};
+use crate::analysis::flow::{Node, Origin, Role};
+use crate::analysis::logical::{Shape, Step};
+use crate::diag::{Diagnostic, Result};
+use crate::edit::Body;
+use crate::ir::{Chain, Defs, Instruction, InstructionExt, Op, Type, id_operands, instruction, is_cast};
+
+impl<'m> Rewriter<'_, '_, '_, 'm> {
+    /// Applies an access chain or texel pointer to a tag and indices. Only an offset needs code.
+    pub fn advance(&mut self, inst: &Instruction, mut value: Located) -> Result<Located> {
+        let (origins, uint) = (&self.plan.origins, self.body.editor.uint_type());
+        let chain = Chain::of(inst);
+        let in_array = value
+            .choices
+            .iter()
+            .any(|choice| origins.places.get(choice.origin).is_some_and(|place| place.array.is_some()));
+        if let Some(offset) = chain.and_then(|chain| chain.offset(self.body.editor)).filter(|_| in_array) {
+            let terms = [self.index_from_end(&value, 1), self.as_uint(offset)];
+            let sum = match terms.map(|term| self.body.editor.integer(term)) {
+                [Some(a), Some(b)] => self.body.editor.uint((a + b) as u32),
+                [Some(0), _] => terms[1],
+                _ => self.body.apply(Op::IAdd, uint, terms),
+            };
+            value.indices.pop();
+            value.indices.push(sum);
+        }
+        let mut taken: Option<&[Step]> = None;
+        for Choice { origin, .. } in &mut value.choices {
+            let before = origins.places.get(*origin).map_or(0, |place| place.path.len());
+            *origin = origins
+                .follow(inst, *origin)
+                .ok_or_else(|| Diagnostic::internal("an access chain was not analysed"))?;
+            let Some(steps) = origins.places.get(*origin).map(|place| &place.path[before..]) else { continue };
+            if !taken.get_or_insert(steps).iter().map(|step| step.indices()).eq(steps.iter().map(|step| step.indices()))
+            {
+                return Err(Diagnostic::bad_input("type-mismatch", "the base may point to types of different shapes"));
+            }
+        }
+        match (chain, taken.unwrap_or_default()) {
+            (Some(chain), steps) => value
+                .indices
+                .extend(chain.indices().zip(steps).filter(|(_, step)| step.indices() > 0).map(|(index, _)| index)),
+            (None, &[Step::Texel { coordinates, sample, .. }]) => {
+                let ty = self.body.editor.type_of(inst.id_at(1));
+                let vector = if coordinates == 1 {
+                    None
+                } else {
+                    Some(crate::repair::lowering::packed_type(self.body.editor, uint, coordinates as usize))
+                };
+                let packed = vector
+                    .filter(|&vector| vector != ty)
+                    .map_or(inst.id_at(1), |vector| self.body.apply(Op::Bitcast, vector, [inst.id_at(1)]));
+                value.indices.extend(crate::repair::lowering::unpack(
+                    &mut self.body,
+                    uint,
+                    packed,
+                    coordinates as usize,
+                ));
+                value.indices.extend(sample.then(|| inst.id_at(2)));
+            }
+            (None, _) => {}
+        }
+        Ok(Located { native: None, ..value })
+    }
+
+    /// An access chain, a texel pointer, or a copy or cast of one pointer.
+    pub fn derive(&mut self, inst: &'m Instruction, node: Node) -> Result<()> {
+        let is_copy = is_cast(inst.op());
+        if is_copy && let deferred @ Value::Deferred(_) = self.value(inst.id_at(0))? {
+            self.values.insert(inst.id(), deferred);
+            return Ok(());
+        }
+        let mut base = self.one(inst.id_at(0))?;
+        if inst.op() == Op::ImageTexelPointer {
+            base = self.through_alias(base, inst)?;
+        }
+        let op = if is_copy { Op::CopyObject } else { inst.op() };
+        let emit = |body: &mut Body, ty, base| {
+            let operands = id_operands([base].into_iter().chain(inst.ids_from(1)));
+            body.push(instruction(op, Some(ty), inst.result_id, operands));
+            Some(Native { id: inst.id(), ty })
+        };
+        let value = if self.plan.is_real(node) {
+            let ty = self.forms.leaf_type(self.plan, self.body.editor, node)?;
+            let declared = self.body.editor.index.type_of(inst.id_at(0));
+            let base_type = match base.origin() {
+                _ if is_copy => ty,
+                Origin::NULL => base.native.map_or(declared, |native| native.ty),
+                _ if base.is_real => self.address(&base)?.ty,
+                origin => self
+                    .forms
+                    .pointer(self.plan, self.body.editor, origin)
+                    .map(|pointer| self.body.editor.pointer_type_like(declared, pointer))?,
+            };
+            let base = self.native_as(&base, base_type)?;
+            emit(&mut self.body, ty, base);
+            self.real(node, inst.id())?
+        } else {
+            let keeps_native = is_copy || self.plan.origins.flow.graph.info(node).role == Role::Direct;
+            let native = base.native.filter(|_| keeps_native);
+            let mut value = if is_copy { base } else { self.advance(inst, base)? };
+            if let Some(native) = native {
+                let pointer = self.forms.pointer(self.plan, self.body.editor, value.origin())?;
+                let ty = if is_copy { native.ty } else { self.body.editor.pointer_type_like(inst.ty(), pointer) };
+                value.native = emit(&mut self.body, ty, native.id);
+            }
+            value
+        };
+        self.values.insert(inst.id(), Value::One(value));
+        Ok(())
+    }
+
+    pub fn compare(&mut self, inst: &'m Instruction) -> Result<()> {
+        let (a, b) = (self.one(inst.id_at(0))?, self.one(inst.id_at(1))?);
+        if let [Some(first), Some(second)] = [0, 1].map(|position| self.node(inst.id_at(position)))
+            && self.plan.compares_natively([first, second])
+        {
+            let typed =
+                [&a, &b].into_iter().max_by_key(|value| (value.origin() != Origin::NULL, value.is_real)).unwrap_or(&a);
+            let ty = self.address(typed).or_else(|_| self.address(if a.is_real { &a } else { &b }))?.ty;
+            let operands = [self.native_as(&a, ty)?, self.native_as(&b, ty)?];
+            self.body.push(instruction(inst.op(), inst.result_type, inst.result_id, id_operands(operands)));
+            return Ok(());
+        }
+        let (uint, ty) = (self.body.editor.uint_type(), inst.ty());
+        let result = if inst.op() == Op::PtrDiff {
+            let indices = [&a, &b].map(|value| self.index_from_end(value, 1));
+            let difference = self.body.apply(Op::ISub, uint, indices);
+            match self.body.editor.kind(ty) {
+                _ if ty == uint => difference,
+                Type::Int { bits: 32, .. } => self.body.apply(Op::Bitcast, ty, [difference]),
+                _ => self.body.apply(Op::SConvert, ty, [difference]),
+            }
+        } else {
+            let tagged = a.choices.iter().chain(&b.choices).any(|choice| choice.origin != a.origin());
+            let shape = Shape { tagged, indices: a.indices.len().max(b.indices.len()) as u32 };
+            let (test, combine) =
+                if inst.op() == Op::PtrEqual { (Op::IEqual, Op::LogicalAnd) } else { (Op::INotEqual, Op::LogicalOr) };
+            let mut result = None;
+            for pair in self.integers(&a, shape)?.into_iter().zip(self.integers(&b, shape)?) {
+                let part = self.body.apply(test, ty, [pair.0, pair.1]);
+                result = Some(result.map_or(part, |earlier| self.body.apply(combine, ty, [earlier, part])));
+            }
+            result.unwrap_or_else(|| self.body.editor.boolean(inst.op() == Op::PtrEqual))
+        };
+        self.body.define_as(inst.id(), ty, result);
+        Ok(())
+    }
+}
