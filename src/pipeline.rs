@@ -94,9 +94,11 @@ pub fn run(input: &[u32], options: &Options) -> Result<Output> {
     let words = if changed { codec::write(&module)? } else { input.to_vec() };
     let validator =
         Validator::new(&module, options.target_env.map_or_else(|| profile.environments(&module), |env| vec![env]));
+        let stand_in = verify::stand_in(&mut module)?;
     drop(module);
+
     stopwatch.lap("write");
-    validator.run(&words, &options.validation)?;
+    validator.run(stand_in.as_ref().unwrap_or(&words), &options.validation)?;
     stopwatch.lap("validate");
     if profile.facts().checked_by_naga && options.validation != Validation::Off {
         verify::naga::check(&words)?;

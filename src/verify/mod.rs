@@ -5,7 +5,7 @@ mod newer_rules;
 
 use crate::analysis::legality;
 use crate::diag::{Diagnostic, Result};
-use crate::ir::{Index, InstructionExt, Module};
+use crate::ir::{Anchor, DebugOp, Defs, Index, InstructionExt, Module, Op};
 use crate::options::Validation;
 use crate::profile::{Rules, TargetEnv};
 use crate::tools::{self, Verdict};
@@ -19,6 +19,20 @@ pub fn own_checks(module: &Module, rules: Option<&Rules>) -> Result<()> {
         return Err(violation.diagnostic(&index));
     }
     newer_rules::check(&index)
+}
+
+/// The words to validate in place of the module's own, if they differ. spirv-opt closes debug scopes
+/// between blocks, which only validators before 2026 object to.
+pub fn stand_in(module: &mut Module) -> Result<Option<Vec<u32>>> {
+    let is_within_function = |anchor: &Anchor, index: &Index| matches!(anchor, Anchor::EndOf(_)) || matches!(anchor, Anchor::Before(id) if index.op_of(*id) == Op::Label);
+    if !module.asides.iter().any(|(anchor, asides)| *anchor != Anchor::End && asides.iter().any(InstructionExt::is_extended)) {
+        return Ok(None);
+    }
+    let index = Index::new(module);
+    let closes_scope = |inst| index.debug_op(inst) == Some(DebugOp::NoScope);
+    let anchors: Vec<Anchor> = module.asides.iter().filter(|(anchor, asides)| is_within_function(anchor, &index) && asides.iter().all(closes_scope)).map(|(anchor, _)| *anchor).collect();
+    anchors.iter().for_each(|anchor| drop(module.asides.remove(anchor)));
+    (!anchors.is_empty()).then(|| crate::codec::write(module)).transpose()
 }
 
 /// What `spirv-val` needs to know of a module, so that the module can be freed before it runs.
