@@ -223,11 +223,16 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
 
     /// Ends the open piece with a branch to `target`.
     pub fn jump(&mut self, target: Id) {
-        self.instructions.push(branch(target));
+                self.close_with([branch(target)]);
+    }
+
+        /// Ends the open piece with these instructions, the last of which is a terminator.
+    pub fn close_with(&mut self, ending: impl IntoIterator<Item = Instruction>) {
+        self.instructions.extend(ending);
         self.close_piece();
     }
 
-    /// Goes on after [`Self::jump`], in a piece with this label.
+    /// Goes on after [`Self::jump`] or [`Self::close_with`], in a piece with this label.
     pub fn resume(&mut self, label: Id) {
         self.label = label;
         self.restore_debug_state();
