@@ -12,6 +12,7 @@ mod locals;
 mod merge_types;
 mod order;
 mod prune;
+mod signatures;
 mod sweep;
 
 pub use body::Body;
@@ -22,4 +23,5 @@ pub use locals::{hoist_locals, retag_debug_pointers};
 pub use merge_types::merge_types;
 pub use order::order_globals;
 pub use prune::prune;
+pub use signatures::DroppedExports;
 pub use sweep::{drop_capabilities, drop_dangling, replace_instructions, substitute, sweep};

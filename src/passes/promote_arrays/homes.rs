@@ -1,0 +1,132 @@
+//! Where promoted arrays live.
+
+use super::budget::Grant;
+use super::candidate::{Candidate, Element};
+use crate::analysis::variables::{Variable, Web};
+use crate::edit::{Body, Editor};
+use crate::ir::{Capability, Decoration, Id, Instruction, InstructionExt, Op, Operand, StorageClass, instruction};
+use crate::log::Log;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+#[derive(Clone, Copy)]
+pub enum Storage {
+    Vector {
+        ty: Id,
+        components: u32,
+    },
+    /// Row `r` of lane `l` is at `r * lanes + l`, so that neighbouring invocations hit different banks.
+    Slices {
+        lanes: u32,
+    },
+}
+
+pub struct Home<'a, 'm> {
+    pub web: &'a Web<'m>,
+    pub element: Element,
+    pub variable: Id,
+    pub storage: Storage,
+}
+
+#[derive(Default)]
+pub struct Homes<'a, 'm> {
+    pub all: Vec<Home<'a, 'm>>,
+    /// The home of each variable and pointer.
+    numbers: FxHashMap<Id, usize>,
+    /// The first row of each variable.
+    pub first_rows: FxHashMap<Id, u32>,
+    pub cells: FxHashSet<Id>,
+    /// What takes the place of each local that becomes a vector.
+    pub local_vectors: FxHashMap<Id, Instruction>,
+    /// By function: the variables whose slices it fills on entry.
+    pub initialized: FxHashMap<Id, Vec<Variable<'m>>>,
+}
+
+impl<'a, 'm> Homes<'a, 'm> {
+    pub fn of(&self, pointer: Id) -> Option<&Home<'a, 'm>> {
+        self.numbers.get(&pointer).map(|&number| &self.all[number])
+    }
+
+    fn add(&mut self, editor: &Editor, candidate: Candidate<'a, 'm>, variable: Id, storage: Storage) {
+        let Candidate { web, element, .. } = candidate;
+        let mut row = 0;
+        for variable in &web.variables {
+            self.numbers.insert(variable.id(), self.all.len());
+            self.first_rows.insert(variable.id(), row);
+            row += element.count_in(editor, variable.ty).unwrap_or(0);
+        }
+        self.numbers.extend(web.pointers.iter().map(|(_, inst)| (inst.id(), self.all.len())));
+        self.cells.extend(web.cells.iter().map(|cell| cell.id()));
+        self.all.push(Home { web, element, variable, storage });
+    }
+
+    pub fn add_vector(&mut self, editor: &mut Editor, candidate: Candidate<'a, 'm>, log: &mut Log) {
+        let (index, array, element) = (editor.index, candidate.web.variables[0], candidate.element);
+        let components = candidate.components.unwrap_or(candidate.rows);
+        let class = array.inst.class_at(0).unwrap_or(StorageClass::Function);
+        let ty = editor.vector_type(element.ty, components);
+        let mut operands = vec![Operand::StorageClass(class)];
+        if let Some(value) = array.inst.initializer() {
+            let mut body = Body::new(editor);
+            let mut parts = element.split(&mut body, value, array.ty);
+            parts.resize_with(components as usize, || body.editor.null(element.ty));
+            operands.push(Operand::IdRef(body.composite(ty, parts)));
+        }
+        let (id, pointer) = (editor.fresh(), editor.pointer_type(class, ty));
+        editor.copy_names(array.id(), id);
+        // A vector's own alignment may be greater than the array's.
+        editor.copy_decorations(array.id(), id, |applied| applied.decoration != Decoration::Alignment);
+        let vector = instruction(Op::Variable, Some(pointer), Some(id), operands);
+        match array.owner {
+            Some(_) => drop(self.local_vectors.insert(array.id(), vector)),
+            None => drop(editor.define(vector)),
+        }
+        log.changed(|| format!("made {} ({}) a vector of {components}", array.label(index), index.type_name(array.ty)));
+        self.add(editor, candidate, id, Storage::Vector { ty, components });
+    }
+
+    pub fn add_slices(&mut self, editor: &mut Editor, candidate: Candidate<'a, 'm>, grant: Grant, log: &mut Log) {
+        let (index, variables) = (editor.index, &candidate.web.variables);
+        let ty = editor.array_type(candidate.element.ty, candidate.rows * grant.lanes);
+        let pointer = editor.pointer_type(StorageClass::Workgroup, ty);
+        let id = editor.add(Op::Variable, Some(pointer), vec![Operand::StorageClass(StorageClass::Workgroup)]);
+        let name = index.name(variables[0].id());
+        match grant.entries.first().filter(|_| index.module.declares(Capability::Kernel)) {
+            // Clang names a kernel's `local` variables this way, and PoCL relies on it.
+            Some(kernel) => editor.name(id, format!("{}.{}", kernel.text_at(2), name.as_deref().unwrap_or("slices"))),
+            None => editor.copy_names(variables[0].id(), id),
+        }
+        for variable in variables {
+            log.changed(|| {
+                let (label, ty) = (variable.label(index), index.type_name(variable.ty));
+                format!("moved {label} ({ty}) to a Workgroup array of {} bytes for {} lanes", grant.bytes, grant.lanes)
+            });
+            if variable.inst.initializer().is_some() {
+                let mut fillers: Vec<Id> = match variable.owner {
+                    Some(owner) => Vec::from_iter(index.module.functions[owner].def_id()),
+                    None => grant.entries.iter().map(|entry| entry.id_at(1)).collect(),
+                };
+                fillers.dedup();
+                fillers.into_iter().for_each(|function| self.initialized.entry(function).or_default().push(*variable));
+            }
+        }
+        self.add(editor, candidate, id, Storage::Slices { lanes: grant.lanes });
+    }
+
+    /// The functions that declare, make or use a promoted pointer.
+    pub fn functions(&self) -> Vec<usize> {
+        let of_web = |web: &'a Web| {
+            let owners = web.variables.iter().filter_map(|variable| variable.owner);
+            let users = web.operations.iter().map(|operation| operation.function);
+            owners.chain(users).chain(web.pointers.iter().map(|pointer| pointer.0))
+        };
+        self.all.iter().flat_map(|home| of_web(home.web)).collect()
+    }
+
+    pub fn variables(&self) -> FxHashSet<Id> {
+        self.first_rows.keys().copied().collect()
+    }
+
+    pub fn has_long_vectors(&self) -> bool {
+        self.all.iter().any(|home| matches!(home.storage, Storage::Vector { components: 5.., .. }))
+    }
+}

@@ -1,0 +1,314 @@
+//! Rewrites one function to use rows in place of pointers.
+
+use super::candidate::Element;
+use super::homes::{Home, Homes, Storage};
+use super::lane::{Lanes, Supply, to_uint};
+use super::rows::{Rows, advance};
+use crate::analysis::variables::variable_at;
+use crate::diag::Result;
+use crate::edit::{self, Body, Editor};
+use crate::ir::{
+    BlockExt, Chain, Defs, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Op, Operand, StorageClass,
+    id_operands, instruction,
+};
+use rustc_hash::FxHashMap;
+
+pub struct Rewriter<'h, 'e, 'i, 'm> {
+    body: Body<'e, 'i, 'm>,
+    index: &'i Index<'m>,
+    homes: &'h Homes<'h, 'm>,
+    /// What stands for each pointer and cell. The ids are fresh, so that no pointer decoration stays on a row.
+    renamed: FxHashMap<Id, Id>,
+    lane: Id,
+}
+
+impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
+    pub fn new(editor: &'e mut Editor<'i, 'm>, homes: &'h Homes<'h, 'm>) -> Self {
+        Self { index: editor.index, body: Body::new(editor), homes, renamed: FxHashMap::default(), lane: 0 }
+    }
+
+    pub fn run(mut self, at: usize, lanes: &mut Lanes) -> Result<Function> {
+        let original = &self.index.module.functions[at];
+        let mut function = self.header(original, lanes.supplies[at]);
+        for (position, block) in original.blocks.iter().enumerate() {
+            self.body.begin(block.id());
+            let start = if position == 0 { block.start() } else { usize::MAX };
+            for (offset, inst) in block.instructions.iter().enumerate() {
+                if offset == start {
+                    self.prologue(original.id(), lanes.supplies[at], lanes)?;
+                }
+                self.instruction(inst, lanes)?;
+                self.body.editor.check_growth()?;
+            }
+            self.body.end();
+        }
+        function.blocks = self.body.finish(FxHashMap::default());
+        // Only now is every operand of a phi known.
+        for inst in function.blocks.iter_mut().flat_map(|block| &mut block.instructions) {
+            edit::rename(inst, &self.renamed);
+        }
+        Ok(function)
+    }
+
+    fn header(&mut self, original: &Function, supply: Supply) -> Function {
+        let uint = self.body.editor.uint_type();
+        let (def, end) = (original.def.clone(), original.end.clone());
+        let mut function = Function { def, end, ..Function::default() };
+        let mut changed = supply == Supply::Parameter;
+        if let Some(def) = function.def.as_mut().filter(|def| self.homes.of(def.id()).is_some()) {
+            (def.result_type, changed) = (Some(uint), true);
+        }
+        for parameter in &original.parameters {
+            changed |= self.homes.of(parameter.id()).is_some();
+            function.parameters.push(self.with_row_result(parameter));
+        }
+        if supply == Supply::Parameter {
+            self.lane = self.body.editor.fresh();
+            self.body.editor.name(self.lane, "lane".into());
+            function.parameters.push(instruction(Op::FunctionParameter, Some(uint), Some(self.lane), Vec::new()));
+        }
+        if changed {
+            self.body.editor.update_signature(&mut function);
+        }
+        function
+    }
+
+    fn prologue(&mut self, function: Id, supply: Supply, lanes: &mut Lanes) -> Result<()> {
+        if supply == Supply::BuiltIn {
+            self.lane = lanes.read(&mut self.body, function)?;
+        }
+        for variable in self.homes.initialized.get(&function).into_iter().flatten() {
+            self.store(variable.id(), variable.inst.initializer().unwrap_or(0));
+            self.body.editor.check_growth()?;
+        }
+        Ok(())
+    }
+
+    fn rename(&mut self, original: Id) -> Id {
+        let id = self.body.editor.fresh();
+        self.body.editor.copy_names(original, id);
+        self.renamed.insert(original, id);
+        id
+    }
+
+    fn with_row_result(&mut self, inst: &Instruction) -> Instruction {
+        let mut copy = inst.clone();
+        if self.homes.of(inst.id()).is_some() {
+            (copy.result_type, copy.result_id) = (Some(self.body.editor.uint_type()), Some(self.rename(inst.id())));
+        }
+        copy
+    }
+
+    fn row(&mut self, pointer: Id) -> Id {
+        match self.homes.first_rows.get(&pointer) {
+            Some(&row) => self.body.editor.uint(row),
+            None => self.renamed.get(&pointer).copied().unwrap_or(pointer),
+        }
+    }
+
+    /// The home of a pointer that has become a row.
+    fn home(&self, pointer: Id) -> Option<&'h Home<'h, 'm>> {
+        self.homes.of(pointer).filter(|home| !home.element.is_interior(self.index, pointer))
+    }
+
+    fn rows(&mut self, pointer: Id) -> Option<Rows<'h, 'h, 'm>> {
+        Some(Rows { home: self.home(pointer)?, first: self.row(pointer), lane: self.lane })
+    }
+
+    fn pointee(&self, pointer: Id) -> Id {
+        self.index.pointer_of(pointer).map_or(0, |pointer| pointer.pointee)
+    }
+
+    fn instruction(&mut self, inst: &Instruction, lanes: &Lanes) -> Result<()> {
+        let (homes, id, first) = (self.homes, inst.id(), inst.id_at(0));
+        match inst.op() {
+            Op::Variable if homes.of(id).is_some() => homes.local_vectors.get(&id).into_iter().for_each(|vector| {
+                self.body.push(vector.clone());
+            }),
+            Op::Variable if homes.cells.contains(&id) => {
+                let (uint, cell) = (self.body.editor.uint_type(), self.rename(id));
+                let ty = self.body.editor.pointer_type(StorageClass::Function, uint);
+                self.body.push(Instruction { result_type: Some(ty), result_id: Some(cell), ..inst.clone() });
+            }
+            Op::LifetimeStart | Op::LifetimeStop if homes.of(first).is_some() => {}
+            Op::Load if self.home(first).is_some() => {
+                let value = self.load(first);
+                self.body.define_as(id, inst.ty(), value);
+            }
+            Op::Store if self.home(first).is_some() => self.store(first, inst.id_at(1)),
+            Op::Load | Op::Store if homes.of(first).is_some() || homes.cells.contains(&first) => {
+                // What the access promised about alignment was of the old place.
+                let mut access = inst.clone();
+                access.operands.truncate(if inst.op() == Op::Load { 1 } else { 2 });
+                self.pass_on(&access, lanes);
+            }
+            Op::CopyMemory if inst.ids_from(0).take(2).any(|side| homes.of(side).is_some()) => self.copy(inst),
+            Op::CopyMemorySized if let Some(home) = inst.ids_from(0).take(2).find_map(|side| self.home(side)) => {
+                self.copy_sized(inst, home.element)
+            }
+            Op::CopyObject | Op::Bitcast | Op::PtrCastToGeneric if homes.of(id).is_some() => {
+                let row = self.row(first);
+                self.renamed.insert(id, row);
+            }
+            _ if let (Some(home), Some(chain)) = (homes.of(id), Chain::of(inst)) => self.chain(inst, chain, home)?,
+            _ if self.index.is_informative(inst) => self.mention(inst),
+            _ => self.pass_on(inst, lanes),
+        }
+        Ok(())
+    }
+
+    /// An instruction that at most moves rows from place to place.
+    fn pass_on(&mut self, inst: &Instruction, lanes: &Lanes) {
+        let mut copy = self.with_row_result(inst);
+        for id in copy.operands.iter_mut().filter_map(Operand::id_ref_any_mut) {
+            if self.homes.first_rows.contains_key(id) {
+                *id = self.row(*id);
+            }
+        }
+        let callee = self.index.position(inst.id_at(0)).filter(|_| inst.op() == Op::FunctionCall);
+        if callee.is_some_and(|callee| lanes.supplies[callee] == Supply::Parameter) {
+            copy.operands.push(Operand::IdRef(self.lane));
+        }
+        self.body.push(copy);
+    }
+
+    /// Debug information can follow an array into a vector, but not into a slice.
+    fn mention(&mut self, inst: &Instruction) {
+        let mut copy = inst.clone();
+        for id in copy.operands.iter_mut().filter_map(Operand::id_ref_any_mut) {
+            match self.homes.of(*id) {
+                Some(Home { storage: Storage::Vector { .. }, variable, .. })
+                    if self.homes.first_rows.contains_key(id) =>
+                {
+                    *id = *variable
+                }
+                Some(_) if self.index.op_of(*id) != Op::Function => return,
+                _ if self.homes.cells.contains(id) => return,
+                _ => {}
+            }
+        }
+        self.body.push(copy);
+    }
+
+    fn chain(&mut self, inst: &Instruction, chain: Chain, home: &Home) -> Result<()> {
+        let (index, element) = (self.index, home.element);
+        let (mut row, mut ty, mut indices) = (self.row(chain.base), self.pointee(chain.base), chain.indices());
+        let mut operands = vec![row];
+        if !element.is_interior(index, chain.base) {
+            if let Some(offset) = chain.element {
+                row = self.step(row, offset, element, ty)?;
+            }
+            while let Some(value) = (ty != element.ty).then(|| indices.next()).flatten() {
+                ty = index.part(ty, 0).unwrap_or(element.ty);
+                row = self.step(row, value, element, ty)?;
+            }
+            if !element.is_interior(index, inst.id()) {
+                self.renamed.insert(inst.id(), row);
+                return Ok(());
+            }
+            operands = vec![home.variable, Rows { home, first: row, lane: self.lane }.position(&mut self.body, 0)];
+        }
+        let ty = self.body.editor.pointer_type(StorageClass::Workgroup, self.pointee(inst.id()));
+        let address = self.body.apply(Op::AccessChain, ty, operands.into_iter().chain(indices));
+        self.renamed.insert(inst.id(), address);
+        Ok(())
+    }
+
+    /// The row that is `count` values of type `ty` on.
+    fn step(&mut self, row: Id, count: Id, element: Element, ty: Id) -> Result<Id> {
+        let count = match self.index.integer(count) {
+            Some(_) => count,
+            None => to_uint(&mut self.body, count, self.index.type_of(count))?,
+        };
+        Ok(advance(&mut self.body, row, count, element.count_in(self.index, ty).unwrap_or(1)))
+    }
+
+    fn load(&mut self, pointer: Id) -> Id {
+        let ty = self.pointee(pointer);
+        let Some(rows) = self.rows(pointer) else { return self.body.apply(Op::Load, ty, [pointer]) };
+        let element = rows.home.element;
+        let values = rows.read(&mut self.body, element.count_in(self.index, ty).unwrap_or(0));
+        element.join(&mut self.body, &mut values.into_iter(), ty)
+    }
+
+    fn store(&mut self, pointer: Id, value: Id) {
+        let ty = self.pointee(pointer);
+        let Some(rows) = self.rows(pointer) else { return self.body.store(pointer, value) };
+        let values = rows.home.element.split(&mut self.body, value, ty);
+        rows.write(&mut self.body, values);
+    }
+
+    fn copy(&mut self, inst: &Instruction) {
+        let (target, source) = (inst.id_at(0), inst.id_at(1));
+        let value = match self.homes.of(source) {
+            Some(_) => self.load(source),
+            None => self.body.emit(Op::Load, self.pointee(source), accessed([source], memory_operands(inst, true))),
+        };
+        match self.homes.of(target) {
+            Some(_) => self.store(target, value),
+            None => {
+                let operands = accessed([target, value], memory_operands(inst, false));
+                self.body.push(instruction(Op::Store, None, None, operands));
+            }
+        }
+    }
+
+    /// The other side is cast to the element type, and is reached an element at a time.
+    fn copy_sized(&mut self, inst: &Instruction, element: Element) {
+        let (index, target, source) = (self.index, inst.id_at(0), inst.id_at(1));
+        let count = element.count_of_bytes(index, inst.id_at(2)).unwrap_or(0);
+        let promised = (3..inst.operands.len()).filter_map(|at| inst.literal_at(at)).min().unwrap_or(1);
+        let alignment = 1 << (u64::from(promised) | element.size.stride()).trailing_zeros().min(31);
+        let aligned = || vec![Operand::MemoryAccess(spirv::MemoryAccess::ALIGNED), Operand::LiteralBit32(alignment)];
+        // This is how `memset` to zero arrives.
+        let is_zeros = variable_at(index, source).and_then(|variable| index.def(variable)).is_some_and(|variable| {
+            variable.class_at(0) == Some(StorageClass::UniformConstant)
+                && variable.initializer().is_some_and(|value| index.op_of(value) == Op::ConstantNull)
+        });
+        let values = match self.rows(source) {
+            Some(rows) => rows.read(&mut self.body, count),
+            None if is_zeros => vec![self.body.editor.null(element.ty); count as usize],
+            None => (self.elements_at(source, element, count).into_iter())
+                .map(|address| self.body.emit(Op::Load, element.ty, accessed([address], aligned())))
+                .collect(),
+        };
+        if let Some(rows) = self.rows(target) {
+            return rows.write(&mut self.body, values);
+        }
+        for (address, value) in self.elements_at(target, element, count).into_iter().zip(values) {
+            self.body.push(instruction(Op::Store, None, None, accessed([address, value], aligned())));
+        }
+    }
+
+    fn elements_at(&mut self, pointer: Id, element: Element, count: u32) -> Vec<Id> {
+        let class = self.index.pointer_of(pointer).map_or(StorageClass::Function, |pointer| pointer.class);
+        let ty = self.body.editor.pointer_type(class, element.ty);
+        let first =
+            if self.index.type_of(pointer) == ty { pointer } else { self.body.apply(Op::Bitcast, ty, [pointer]) };
+        let nth = |step| {
+            let step = self.body.editor.uint(step);
+            self.body.apply(Op::InBoundsPtrAccessChain, ty, [first, step])
+        };
+        (0..count).map(nth).collect()
+    }
+}
+
+fn accessed(ids: impl IntoIterator<Item = Id>, memory_operands: Vec<Operand>) -> Vec<Operand> {
+    id_operands(ids).into_iter().chain(memory_operands).collect()
+}
+
+/// The memory operands of an `OpCopyMemory` that apply to one side, as a load or a store takes them.
+fn memory_operands(copy: &Instruction, of_source: bool) -> Vec<Operand> {
+    use spirv::MemoryAccess as Access;
+    let starts = (2..copy.operands.len()).filter_map(|at| match copy.operands[at] {
+        Operand::MemoryAccess(mask) => Some((at, mask)),
+        _ => None,
+    });
+    let Some((at, mask)) = starts.take(1 + usize::from(of_source)).last() else { return Vec::new() };
+    let scoped = if of_source { Access::MAKE_POINTER_VISIBLE } else { Access::MAKE_POINTER_AVAILABLE };
+    let kept = mask & (Access::VOLATILE | Access::ALIGNED | Access::NONTEMPORAL | Access::NON_PRIVATE_POINTER | scoped);
+    let with_argument = [Access::ALIGNED, Access::MAKE_POINTER_AVAILABLE, Access::MAKE_POINTER_VISIBLE];
+    let arguments = with_argument.into_iter().filter(|&bit| mask.contains(bit)).zip(&copy.operands[at + 1..]);
+    let arguments = arguments.filter(|&(bit, _)| kept.contains(bit)).map(|(_, argument)| argument.clone());
+    [Operand::MemoryAccess(kept)].into_iter().chain(arguments).collect()
+}
