@@ -1,3 +1,54 @@
-//! Run times before and after promotion and hoisting.
+//! The run time of the shaders in `shaders/private_memory`, before and after the pass that each is meant for.
+//!
+//! The drivers are lavapipe and PoCL, which run on the CPU: their figures say little about a GPU.
 
-fn main() {}
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+use spirv_stow::Pass;
+use std::time::Duration;
+use support::{Dispatch, opencl, vulkan};
+
+const GROUPS: u32 = 256;
+const ROUNDS: usize = 3;
+const REPEATS: usize = 10;
+
+fn time(module: &[u32], dispatch: &Dispatch) -> (Vec<u32>, Duration) {
+    if support::is_kernel(module) {
+        opencl::run_timed(module, dispatch, REPEATS)
+    } else {
+        vulkan::run_with(module, dispatch, &[], REPEATS)
+    }
+}
+
+fn main() {
+    vulkan::use_current_lavapipe();
+    opencl::load();
+    let standard = Dispatch::standard();
+    let dst_words = GROUPS as usize * standard.group_size;
+    let src = standard.src.iter().copied().cycle().take(dst_words).collect();
+    let dispatch = Dispatch { src, dst_words, groups: GROUPS, ..standard };
+    println!("| Shader | Driver | Pass | Before | After | Speed-up |\n| --- | --- | --- | --- | --- | --- |");
+    for (driver, suffix) in [("lavapipe", ""), ("PoCL", "_kernel")] {
+        for (name, pass) in
+            [("histogram", Pass::PromoteArrays), ("traversal", Pass::PromoteArrays), ("lookup", Pass::HoistTables)]
+        {
+            let path = |suffix| support::repository(&format!("shaders/private_memory/{name}{suffix}.spv"));
+            let before = support::words(&std::fs::read(path(suffix)).unwrap());
+            let after = support::run_passes(&before, &[pass]);
+            assert!(after.changed, "{pass} leaves {name} alone");
+            let expected: Vec<u32> = support::expected(&path("")).into_iter().cycle().take(dst_words).collect();
+            // In turns, so that a busy moment cannot fall on only one of them.
+            let mut fastest = [f64::MAX; 2];
+            for _ in 0..ROUNDS {
+                for (module, fastest) in [&before, &after.words].into_iter().zip(&mut fastest) {
+                    let (found, time) = time(module, &dispatch);
+                    assert!(found == expected, "{name} computes other values on {driver}");
+                    *fastest = fastest.min(time.as_secs_f64() * 1e3);
+                }
+            }
+            let [before, after] = fastest;
+            println!("| {name} | {driver} | `{pass}` | {before:.2} ms | {after:.2} ms | {:.2}x |", before / after);
+        }
+    }
+}

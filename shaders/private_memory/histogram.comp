@@ -1,5 +1,6 @@
 // Each invocation counts 1,024 numbers into 32 bins of its own. For promote-arrays.
 // Build: glslang -V -g histogram.comp -o histogram.spv
+// Expected: the same computation, in Python.
 #version 450
 layout(local_size_x = 64) in;
 layout(binding = 0) readonly buffer Src { uint src[]; };

@@ -1,5 +1,6 @@
 // Each invocation makes 256 lookups in a constant table, which glslang copies for each. For hoist-tables.
 // Build: glslang -V -g lookup.comp -o lookup.spv
+// Expected: the same computation, in Python.
 #version 450
 layout(local_size_x = 64) in;
 layout(binding = 0) readonly buffer Src { uint src[]; };

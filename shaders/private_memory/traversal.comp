@@ -1,5 +1,6 @@
 // Each invocation walks its own part of a binary tree, with a stack of nodes. For promote-arrays.
 // Build: glslang -V -g traversal.comp -o traversal.spv
+// Expected: the same computation, in Python.
 #version 450
 layout(local_size_x = 64) in;
 layout(binding = 0) readonly buffer Src { uint src[]; };

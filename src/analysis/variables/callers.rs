@@ -2,7 +2,7 @@
 
 use crate::analysis::CallGraph;
 use crate::diag::Result;
-use crate::ir::{Capability, FunctionExt, Index, InstructionExt};
+use crate::ir::{FunctionExt, Index, InstructionExt};
 use rustc_hash::FxHashSet;
 
 pub struct Callers {
@@ -24,7 +24,7 @@ impl Callers {
         let open = functions().map(|(at, id)| calls.referenced[at] || exports_bind && index.linkage(id).is_some());
         // llvm-spirv makes each entry point a wrapper around a function of the same name. Reading the
         // module back, it drops the wrapper and launches that function.
-        let is_kernel = module.declares(Capability::Kernel);
+        let is_kernel = module.is_kernel();
         let kernels: FxHashSet<_> = module.entries().filter(|_| is_kernel).map(|entry| entry.text_at(2)).collect();
         let is_wrapped = |id| !kernels.is_empty() && index.name(id).is_some_and(|name| kernels.contains(&*name));
         let launched = functions().map(|(at, id)| calls.is_entry_point[at] || is_wrapped(id)).collect();

@@ -5,8 +5,8 @@ use super::template::{Templates, block, statement};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{self, Editor};
 use crate::ir::{
-    Block, BlockExt, Capability, Chain, DebugOp, Decoration, Defs, Function, FunctionExt, Id, Instruction,
-    InstructionExt, Op, Operand, StorageClass, Type, id_operands, instruction,
+    Block, BlockExt, Chain, DebugOp, Decoration, Defs, Function, FunctionExt, Id, Instruction, InstructionExt, Op,
+    Operand, StorageClass, Type, id_operands, instruction,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -46,7 +46,7 @@ struct Expander<'t, 'e, 'i, 'm> {
 
 /// The blocks of `host`, with every site expanded.
 pub fn expand(editor: &mut Editor, templates: &Templates, host: &Function) -> Result<Vec<Block>> {
-    let handles = (!editor.index.module.declares(Capability::Kernel)).then(FxHashMap::default);
+    let handles = (!editor.index.module.is_kernel()).then(FxHashMap::default);
     let mut expander = Expander {
         editor,
         templates,

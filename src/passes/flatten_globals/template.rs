@@ -10,8 +10,8 @@ use crate::analysis::TypeSet;
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{Body, Editor};
 use crate::ir::{
-    Block, BlockExt, Capability, Defs, Function, FunctionExt, Id, Instruction, InstructionExt, Op, Operand, Type,
-    id_operands, instruction,
+    Block, BlockExt, Defs, Function, FunctionExt, Id, Instruction, InstructionExt, Op, Operand, Type, id_operands,
+    instruction,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -35,7 +35,7 @@ pub fn statement(op: Op, operands: impl IntoIterator<Item = Id>) -> Instruction 
 impl Templates {
     pub fn new(editor: &mut Editor, plan: &Plan) -> Result<Self> {
         let index = editor.index;
-        let structured = !index.module.declares(Capability::Kernel);
+        let structured = !index.module.is_kernel();
         let dialect = Dialect { structured, storage_only: TypeSet::storage_only(index) };
         let mut templates =
             Self { inlined: FxHashMap::default(), hosts: FxHashMap::default(), terminators: Vec::new() };

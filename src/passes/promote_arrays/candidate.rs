@@ -3,7 +3,7 @@
 use crate::analysis::TypeSet;
 use crate::analysis::layout::{Layout, Size};
 use crate::analysis::variables::{Contents, Operation, Web, Webs, is_dynamic, opaque_types};
-use crate::ir::{BlockExt, Capability, Chain, Defs, Function, Id, Index, InstructionExt, Op, Type, Use, pointer_use};
+use crate::ir::{BlockExt, Chain, Defs, Function, Id, Index, InstructionExt, Op, Type, Use, pointer_use};
 use rustc_hash::FxHashMap;
 use std::cmp::Ordering;
 
@@ -90,7 +90,7 @@ impl<'a, 'm> Examiner<'a, 'm> {
             contents: Contents::new(index, layout, webs),
             opaque: opaque_types(index),
             laid_out: TypeSet::laid_out(index),
-            vector_lengths: if index.module.declares(Capability::Kernel) { &[2, 3, 4, 8, 16] } else { &[2, 3, 4] },
+            vector_lengths: if index.module.is_kernel() { &[2, 3, 4, 8, 16] } else { &[2, 3, 4] },
             loop_depths: FxHashMap::default(),
         }
     }

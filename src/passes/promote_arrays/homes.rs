@@ -4,7 +4,7 @@ use super::budget::Grant;
 use super::candidate::{Candidate, Element};
 use crate::analysis::variables::{Variable, Web};
 use crate::edit::{Body, Editor};
-use crate::ir::{Capability, Decoration, Id, Instruction, InstructionExt, Op, Operand, StorageClass, instruction};
+use crate::ir::{Decoration, Id, Instruction, InstructionExt, Op, Operand, StorageClass, instruction};
 use crate::log::Log;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -90,7 +90,7 @@ impl<'a, 'm> Homes<'a, 'm> {
         let pointer = editor.pointer_type(StorageClass::Workgroup, ty);
         let id = editor.add(Op::Variable, Some(pointer), vec![Operand::StorageClass(StorageClass::Workgroup)]);
         let name = index.name(variables[0].id());
-        match grant.entries.first().filter(|_| index.module.declares(Capability::Kernel)) {
+        match grant.entries.first().filter(|_| index.module.is_kernel()) {
             // Clang names a kernel's `local` variables this way, and PoCL relies on it.
             Some(kernel) => editor.name(id, format!("{}.{}", kernel.text_at(2), name.as_deref().unwrap_or("slices"))),
             None => editor.copy_names(variables[0].id(), id),

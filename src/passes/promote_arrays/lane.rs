@@ -4,7 +4,7 @@ use super::homes::{Homes, Storage};
 use crate::analysis::variables::Callers;
 use crate::diag::{Diagnostic, Result};
 use crate::edit::Body;
-use crate::ir::{Capability, Decoration, Defs, Id, Index, InstructionExt, Op, Operand, StorageClass, Type};
+use crate::ir::{Decoration, Defs, Id, Index, InstructionExt, Op, Operand, StorageClass, Type};
 use rustc_hash::FxHashMap;
 use spirv::BuiltIn;
 
@@ -56,7 +56,7 @@ impl Lanes {
     /// Computes the lane from built-ins.
     pub fn read(&mut self, body: &mut Body, function: Id) -> Result<Id> {
         let (uint, module) = (body.editor.uint_type(), body.editor.index.module);
-        if !module.declares(Capability::Kernel) {
+        if !module.is_kernel() {
             let (value, ty) = self.load(body, function, BuiltIn::LocalInvocationIndex, uint);
             return to_uint(body, value, ty);
         }
@@ -87,7 +87,7 @@ impl Lanes {
             let pointer = editor.pointer_type(StorageClass::Input, ty);
             let variable = editor.add(Op::Variable, Some(pointer), vec![Operand::StorageClass(StorageClass::Input)]);
             editor.decorate(variable, Decoration::BuiltIn, [Operand::BuiltIn(built_in)]);
-            if editor.index.module.declares(Capability::Kernel) {
+            if editor.index.module.is_kernel() {
                 editor.decorate(variable, Decoration::Constant, []);
             }
             variable
