@@ -6,6 +6,7 @@
 mod support;
 
 use spirv_stow::Pass;
+use std::process::Command;
 use std::time::Duration;
 use support::{Dispatch, opencl, vulkan};
 
@@ -22,33 +23,45 @@ fn time(module: &[u32], dispatch: &Dispatch) -> (Vec<u32>, Duration) {
 }
 
 fn main() {
-    vulkan::use_current_lavapipe();
-    opencl::load();
+    // Each driver brings its own LLVM, so each gets its own process.
+    match std::env::args().nth(1).as_deref() {
+        Some(driver @ "lavapipe") => {
+            vulkan::use_current_lavapipe();
+            measure(driver, "")
+        }
+        Some(driver @ "PoCL") => measure(driver, "_kernel"),
+        _ => {
+            println!("| Shader | Driver | Pass | Before | After | Speed-up |\n| --- | --- | --- | --- | --- | --- |");
+            for driver in ["lavapipe", "PoCL"] {
+                assert!(Command::new(std::env::current_exe().unwrap()).arg(driver).status().unwrap().success());
+            }
+        }
+    }
+}
+
+fn measure(driver: &str, suffix: &str) {
     let standard = Dispatch::standard();
     let dst_words = GROUPS as usize * standard.group_size;
     let src = standard.src.iter().copied().cycle().take(dst_words).collect();
     let dispatch = Dispatch { src, dst_words, groups: GROUPS, ..standard };
-    println!("| Shader | Driver | Pass | Before | After | Speed-up |\n| --- | --- | --- | --- | --- | --- |");
-    for (driver, suffix) in [("lavapipe", ""), ("PoCL", "_kernel")] {
-        for (name, pass) in
-            [("histogram", Pass::PromoteArrays), ("traversal", Pass::PromoteArrays), ("lookup", Pass::HoistTables)]
-        {
-            let path = |suffix| support::repository(&format!("shaders/private_memory/{name}{suffix}.spv"));
-            let before = support::words(&std::fs::read(path(suffix)).unwrap());
-            let after = support::run_passes(&before, &[pass]);
-            assert!(after.changed, "{pass} leaves {name} alone");
-            let expected: Vec<u32> = support::expected(&path("")).into_iter().cycle().take(dst_words).collect();
-            // In turns, so that a busy moment cannot fall on only one of them.
-            let mut fastest = [f64::MAX; 2];
-            for _ in 0..ROUNDS {
-                for (module, fastest) in [&before, &after.words].into_iter().zip(&mut fastest) {
-                    let (found, time) = time(module, &dispatch);
-                    assert!(found == expected, "{name} computes other values on {driver}");
-                    *fastest = fastest.min(time.as_secs_f64() * 1e3);
-                }
+    for (name, pass) in
+        [("histogram", Pass::PromoteArrays), ("traversal", Pass::PromoteArrays), ("lookup", Pass::HoistTables)]
+    {
+        let path = |suffix| support::repository(&format!("shaders/private_memory/{name}{suffix}.spv"));
+        let before = support::words(&std::fs::read(path(suffix)).unwrap());
+        let after = support::run_passes(&before, &[pass]);
+        assert!(after.changed, "{pass} leaves {name} alone");
+        let expected: Vec<u32> = support::expected(&path("")).into_iter().cycle().take(dst_words).collect();
+        // In turns, so that a busy moment cannot fall on only one of them.
+        let mut fastest = [f64::MAX; 2];
+        for _ in 0..ROUNDS {
+            for (module, fastest) in [&before, &after.words].into_iter().zip(&mut fastest) {
+                let (found, time) = time(module, &dispatch);
+                assert!(found == expected, "{name} computes other values on {driver}");
+                *fastest = fastest.min(time.as_secs_f64() * 1e3);
             }
-            let [before, after] = fastest;
-            println!("| {name} | {driver} | `{pass}` | {before:.2} ms | {after:.2} ms | {:.2}x |", before / after);
         }
+        let [before, after] = fastest;
+        println!("| {name} | {driver} | `{pass}` | {before:.2} ms | {after:.2} ms | {:.2}x |", before / after);
     }
 }

@@ -4,23 +4,13 @@ mod support;
 
 use spirv::Op;
 use spirv_stow::{ErrorKind, Options, Output, Pass};
-use std::sync::Once;
 use support::{Dispatch, tools};
 
 const ALL: [Pass; 5] =
     [Pass::AssignStorage, Pass::LowerPointers, Pass::FlattenGlobals, Pass::HoistTables, Pass::PromoteArrays];
 
-/// The drivers set environment variables, so every test starts with this.
-fn load_drivers() {
-    static LOADED: Once = Once::new();
-    LOADED.call_once(|| {
-        support::vulkan::use_current_lavapipe();
-        support::opencl::load();
-    });
-}
-
 fn explaining(passes: &[Pass]) -> Options {
-    load_drivers();
+    support::opencl::load();
     let mut options = Options::default().with_passes(passes.iter().copied());
     options.explain = true;
     options
@@ -45,7 +35,7 @@ fn count(module: &[u32], wanted: Op) -> usize {
 
 /// A compute shader with 64 invocations in three dimensions, whose `main` gives `dst[i]` from `x = src[i]`.
 fn shader(declarations: &str, body: &str, flags: &[&str]) -> Vec<u8> {
-    load_drivers();
+    support::opencl::load();
     let source = format!(
         "#version 450
          layout(local_size_x = 4, local_size_y = 8, local_size_z = 2) in;
@@ -169,12 +159,14 @@ fn each_inlined_copy_says_where_it_was_called() {
         uint twice(uint x) { return lane(x) - lane(0); }";
     let output = checked(&shader(declarations, "dst[i] = twice(x);", &["-gVS"]), &explaining(&[Pass::FlattenGlobals]));
     assert_eq!(count(&output.words, Op::Function), 1);
-    let text = output.to_assembly().unwrap();
-    let calls: Vec<_> =
-        text.lines().filter_map(|line| line.split_once("DebugInlinedAt")).map(|parts| parts.1).collect();
+    let lengths = |number| {
+        let found = support::instructions(&output.words).filter(|(op, words)| *op == Op::ExtInst && words[3] == number);
+        found.map(|(_, words)| words.len() - 4).collect::<Vec<_>>()
+    };
+    let (inlined_at, function_definition) = (25, 101);
     // The line and the scope; and for the two inner calls, the outer one.
-    assert_eq!(calls.iter().map(|operands| operands.split_whitespace().count()).collect::<Vec<_>>(), [2, 3, 3]);
-    assert_eq!(text.matches("DebugFunctionDefinition").count(), 1);
+    assert_eq!(lengths(inlined_at), [2, 3, 3]);
+    assert_eq!(lengths(function_definition).len(), 1);
     assert_computes(&output, |x| x);
 }
 

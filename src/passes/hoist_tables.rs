@@ -159,12 +159,12 @@ impl<'a, 'i, 'm> Hoister<'a, 'i, 'm> {
                 format!("hoisted {label} ({ty}) to {} table", if existing.is_some() { "an equal" } else { "a new" })
             });
             self.tables_of.insert(variable.id(), table);
-            self.touched.extend(variable.owner);
         }
+        self.touched.extend(web.functions());
         for &(function, inst) in &web.pointers {
             let ty = self.table_pointer(inst.ty());
             self.retyped.insert(inst.id(), ty);
-            self.touched.insert(function);
+
             if matches!(inst.op(), Op::Function | Op::FunctionParameter) {
                 let function = index.module.functions[function].id();
                 self.dropped.add(index, function, "its signature cannot be kept", log);

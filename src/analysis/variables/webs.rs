@@ -58,6 +58,15 @@ pub struct Web<'m> {
     pub obstacle: Option<Obstacle>,
 }
 
+impl Web<'_> {
+    /// The functions that declare, make or use its pointers, with repeats.
+    pub fn functions(&self) -> impl Iterator<Item = usize> {
+        let owners = self.variables.iter().filter_map(|variable| variable.owner);
+        let users = self.operations.iter().map(|operation| operation.function);
+        owners.chain(users).chain(self.pointers.iter().map(|&(function, _)| function))
+    }
+}
+
 pub struct Webs<'m> {
     pub all: Vec<Web<'m>>,
     numbers: IdMap<Option<u32>>,

@@ -20,12 +20,16 @@ struct Entry<'m> {
     used: Footprint,
 }
 
-pub struct Budgets<'m> {
+pub struct Budgets<'a, 'm> {
     limit: u64,
     entries: Vec<Entry<'m>>,
     /// By candidate: the entry points that reach it, or why it is reached in other ways too.
     users: Vec<std::result::Result<Vec<usize>, &'static str>>,
     globals: usize,
+    is_kernel: bool,
+    callers: &'a Callers,
+    /// The most that any function may come to have.
+    parameters: usize,
 }
 
 /// Workgroup memory for one candidate.
@@ -36,11 +40,11 @@ pub struct Grant<'m> {
     pub entries: Vec<&'m Instruction>,
 }
 
-impl<'m> Budgets<'m> {
+impl<'a, 'm> Budgets<'a, 'm> {
     pub fn new(
         index: &Index<'m>,
         layout: &Layout,
-        callers: &Callers,
+        callers: &'a Callers,
         candidates: &[Candidate],
         limit: u64,
     ) -> Result<Self> {
@@ -53,19 +57,22 @@ impl<'m> Budgets<'m> {
             shared.into_iter().map(|ids| ids.into_iter().map(Item::Shared).collect()).collect();
         let mut exposed: Vec<bool> = (0..functions.len()).map(|function| callers.is_open(function)).collect();
         callers.spread_to_callees(&mut exposed);
-        let mut full: Vec<bool> = functions.iter().map(|found| found.parameters.len() >= limits::PARAMETERS).collect();
-        callers.spread_to_callees(&mut full);
+        // OpenCL leaves it open what becomes of the `local` variables of a kernel that another calls.
+        let mut callers_of = vec![0; functions.len()];
+        callers.calls.callees.iter().flatten().for_each(|&callee| callers_of[callee] += 1);
+        let mut nested: Vec<bool> =
+            (0..functions.len()).map(|at| callers.is_launched(at) && callers_of[at] > 1).collect();
+        callers.spread_to_callees(&mut nested);
         let mut users = vec![Ok(Vec::new()); candidates.len()];
         for (number, candidate) in candidates.iter().enumerate() {
-            let owners = candidate.web.variables.iter().filter_map(|variable| variable.owner);
-            for function in owners.chain(candidate.web.operations.iter().map(|operation| operation.function)) {
+            for function in candidate.web.functions() {
                 if items[function].last() != Some(&Item::Candidate(number)) {
                     items[function].push(Item::Candidate(number));
                 }
                 if exposed[function] {
                     users[number] = Err("code outside the module can call it, in groups of any size");
-                } else if full[function] {
-                    users[number] = Err("a function on the way to it has no room for another parameter");
+                } else if nested[function] {
+                    users[number] = Err("it belongs to a kernel that another kernel calls");
                 }
             }
         }
@@ -81,15 +88,22 @@ impl<'m> Budgets<'m> {
             let used = Footprint::of(index, layout, inst, variables.into_iter());
             entries.push(Entry { inst, group: sizes.of(inst), used });
         }
-        // Two built-ins may have to be declared.
-        Ok(Self { limit, entries, users, globals: index.globals().count() + 2 })
+        // With the lane's parameter, and the two built-ins that it may take.
+        let helpers = (0..functions.len()).filter(|&function| !callers.is_launched(function));
+        let parameters = helpers.map(|function| functions[function].parameters.len() + 1).max().unwrap_or(0);
+        let globals = index.globals().count() + 2;
+        Ok(Self { limit, entries, users, globals, is_kernel: index.module.is_kernel(), callers, parameters })
     }
 
     /// Takes the candidate's memory from every entry point that reaches it, or says why not.
     pub fn grant(&mut self, number: usize, candidate: &Candidate) -> std::result::Result<Grant<'m>, String> {
         let users = self.users[number].as_ref().map_err(|why| why.to_string())?;
-        if self.globals >= limits::GLOBAL_VARIABLES {
-            return Err("the module has no room for more module-scope variables".into());
+        // Each kernel declares its own array, and may have to pass it down.
+        let globals = self.globals + if self.is_kernel { users.len() } else { 1 };
+        let is_passed = candidate.web.functions().any(|function| !self.callers.is_launched(function));
+        let parameters = self.parameters + usize::from(self.is_kernel && is_passed);
+        if globals > limits::GLOBAL_VARIABLES || parameters > limits::PARAMETERS {
+            return Err("the module has no room for more module-scope variables or parameters".into());
         }
         let lanes = users.iter().map(|&user| self.entries[user].lanes()).collect::<std::result::Result<Vec<_>, _>>()?;
         let lanes = lanes.into_iter().max().ok_or("no entry point reaches it")?;
@@ -106,7 +120,7 @@ impl<'m> Budgets<'m> {
             }
         }
         users.iter().for_each(|&user| self.entries[user].used.add(size));
-        self.globals += 1;
+        (self.globals, self.parameters) = (globals, parameters);
         let entries = users.iter().map(|&user| self.entries[user].inst).collect();
         Ok(Grant { lanes: lanes as u32, bytes: size.bytes, entries })
     }

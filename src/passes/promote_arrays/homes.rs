@@ -16,13 +16,16 @@ pub enum Storage {
     },
     /// Row `r` of lane `l` is at `r * lanes + l`, so that neighbouring invocations hit different banks.
     Slices {
+        pointer: Id,
         lanes: u32,
     },
 }
 
 pub struct Home<'a, 'm> {
+    pub number: usize,
     pub web: &'a Web<'m>,
     pub element: Element,
+    /// 0 for slices in a module of kernels, each of which declares its own.
     pub variable: Id,
     pub storage: Storage,
 }
@@ -56,7 +59,7 @@ impl<'a, 'm> Homes<'a, 'm> {
         }
         self.numbers.extend(web.pointers.iter().map(|(_, inst)| (inst.id(), self.all.len())));
         self.cells.extend(web.cells.iter().map(|cell| cell.id()));
-        self.all.push(Home { web, element, variable, storage });
+        self.all.push(Home { number: self.all.len(), web, element, variable, storage });
     }
 
     pub fn add_vector(&mut self, editor: &mut Editor, candidate: Candidate<'a, 'm>, log: &mut Log) {
@@ -88,12 +91,10 @@ impl<'a, 'm> Homes<'a, 'm> {
         let (index, variables) = (editor.index, &candidate.web.variables);
         let ty = editor.array_type(candidate.element.ty, candidate.rows * grant.lanes);
         let pointer = editor.pointer_type(StorageClass::Workgroup, ty);
-        let id = editor.add(Op::Variable, Some(pointer), vec![Operand::StorageClass(StorageClass::Workgroup)]);
-        let name = index.name(variables[0].id());
-        match grant.entries.first().filter(|_| index.module.is_kernel()) {
-            // Clang names a kernel's `local` variables this way, and PoCL relies on it.
-            Some(kernel) => editor.name(id, format!("{}.{}", kernel.text_at(2), name.as_deref().unwrap_or("slices"))),
-            None => editor.copy_names(variables[0].id(), id),
+        let mut id = 0;
+        if !index.module.is_kernel() {
+            id = add_workgroup_variable(editor, pointer);
+            editor.copy_names(variables[0].id(), id);
         }
         for variable in variables {
             log.changed(|| {
@@ -109,17 +110,12 @@ impl<'a, 'm> Homes<'a, 'm> {
                 fillers.into_iter().for_each(|function| self.initialized.entry(function).or_default().push(*variable));
             }
         }
-        self.add(editor, candidate, id, Storage::Slices { lanes: grant.lanes });
+        self.add(editor, candidate, id, Storage::Slices { pointer, lanes: grant.lanes });
     }
 
     /// The functions that declare, make or use a promoted pointer.
     pub fn functions(&self) -> Vec<usize> {
-        let of_web = |web: &'a Web| {
-            let owners = web.variables.iter().filter_map(|variable| variable.owner);
-            let users = web.operations.iter().map(|operation| operation.function);
-            owners.chain(users).chain(web.pointers.iter().map(|pointer| pointer.0))
-        };
-        self.all.iter().flat_map(|home| of_web(home.web)).collect()
+        self.all.iter().flat_map(|home| home.web.functions()).collect()
     }
 
     pub fn variables(&self) -> FxHashSet<Id> {
@@ -129,4 +125,8 @@ impl<'a, 'm> Homes<'a, 'm> {
     pub fn has_long_vectors(&self) -> bool {
         self.all.iter().any(|home| matches!(home.storage, Storage::Vector { components: 5.., .. }))
     }
+}
+
+pub fn add_workgroup_variable(editor: &mut Editor, pointer: Id) -> Id {
+    editor.add(Op::Variable, Some(pointer), vec![Operand::StorageClass(StorageClass::Workgroup)])
 }

@@ -1,9 +1,9 @@
 //! Gets each invocation's number within its group to the functions that access slices.
 
-use super::homes::{Homes, Storage};
-use crate::analysis::variables::Callers;
+use super::homes::{Home, Homes, Storage, add_workgroup_variable};
+use crate::analysis::variables::{Callers, Operation};
 use crate::diag::{Diagnostic, Result};
-use crate::edit::Body;
+use crate::edit::{Body, Editor};
 use crate::ir::{Decoration, Defs, Id, Index, InstructionExt, Op, Operand, StorageClass, Type};
 use rustc_hash::FxHashMap;
 use spirv::BuiltIn;
@@ -18,25 +18,44 @@ pub enum Supply {
 pub struct Lanes {
     /// By function.
     pub supplies: Vec<Supply>,
+    /// By function, in kernels: the homes whose Workgroup arrays it is supplied with, as with the lane.
+    pub arrays: Vec<Vec<usize>>,
+    kernel_names: FxHashMap<Id, String>,
     /// By entry function, or 0 for the whole module. An entry point may list each built-in only once.
     built_ins: FxHashMap<(Id, BuiltIn), Id>,
 }
 
 impl Lanes {
     pub fn new(index: &Index, callers: &Callers, homes: &Homes) -> Self {
-        let mut needs = vec![false; index.module.functions.len()];
+        // By function: the homes whose slices it accesses.
+        let mut arrays = vec![Vec::new(); index.module.functions.len()];
         for home in homes.all.iter().filter(|home| matches!(home.storage, Storage::Slices { .. })) {
-            let reaches_memory = |operation: &&crate::analysis::variables::Operation| {
+            let reaches_memory = |operation: &&Operation| {
                 operation.is_access(index) || home.element.is_interior(index, operation.inst.id())
             };
-            home.web.operations.iter().filter(reaches_memory).for_each(|operation| needs[operation.function] = true);
+            let accesses = home.web.operations.iter().filter(reaches_memory);
+            accesses.for_each(|access| arrays[access.function].push(home.number));
         }
-        homes.initialized.keys().filter_map(|&function| index.position(function)).for_each(|at| needs[at] = true);
-        let mut supplies = vec![Supply::Unneeded; needs.len()];
+        for (function, variables) in
+            homes.initialized.iter().filter_map(|(&id, found)| index.position(id).zip(Some(found)))
+        {
+            arrays[function].extend(variables.iter().filter_map(|variable| Some(homes.of(variable.id())?.number)));
+        }
+        let mut supplies = vec![Supply::Unneeded; arrays.len()];
         for &function in &callers.bottom_up {
-            let passes_on = callers.calls.callees[function].iter().any(|&callee| supplies[callee] == Supply::Parameter);
-            if needs[function] || passes_on {
+            let mut own = std::mem::take(&mut arrays[function]);
+            let mut is_needed = !own.is_empty();
+            for &callee in callers.calls.callees[function].iter().filter(|&&at| supplies[at] == Supply::Parameter) {
+                own.extend(&arrays[callee]);
+                is_needed = true;
+            }
+            if is_needed {
                 supplies[function] = if callers.is_launched(function) { Supply::BuiltIn } else { Supply::Parameter };
+            }
+            if index.module.is_kernel() {
+                own.sort_unstable();
+                own.dedup();
+                arrays[function] = own;
             }
         }
         let mut built_ins = FxHashMap::default();
@@ -46,11 +65,21 @@ impl Lanes {
                 built_ins.entry((scope, built_in)).or_insert(id);
             }
         }
-        Self { supplies, built_ins }
+        let kernel_names = index.module.entries().map(|entry| (entry.id_at(1), entry.text_at(2).into())).collect();
+        Self { supplies, arrays, built_ins, kernel_names }
     }
 
     pub fn functions(&self) -> impl Iterator<Item = usize> {
         (0..self.supplies.len()).filter(|&function| self.supplies[function] != Supply::Unneeded)
+    }
+
+    /// Declares a kernel's own array. Clang names `local` variables this way, and PoCL relies on it.
+    pub fn declare_array(&self, editor: &mut Editor, kernel: Id, home: &Home, pointer: Id) -> Id {
+        let (index, id) = (editor.index, add_workgroup_variable(editor, pointer));
+        let kernel = self.kernel_names.get(&kernel).cloned().or_else(|| index.name(kernel)).unwrap_or_default();
+        let array = index.name(home.web.variables[0].id()).unwrap_or_else(|| "slices".into());
+        editor.name(id, format!("{kernel}.{array}"));
+        id
     }
 
     /// Computes the lane from built-ins.
@@ -60,7 +89,7 @@ impl Lanes {
             let (value, ty) = self.load(body, function, BuiltIn::LocalInvocationIndex, uint);
             return to_uint(body, value, ty);
         }
-        // OpenCL 1.2 has no linear id. The group's size is read too, as kernels may call one another.
+        // OpenCL 1.2 has no linear id.
         let size = body.editor.int_type(module.pointer_bits().unwrap_or(32), false);
         let triple = body.editor.vector_type(size, 3);
         let [id, group] =

@@ -10,7 +10,9 @@
 //! pointers share one Workgroup array.
 //!
 //! Only entry points read the invocation's *lane* from a built-in. Other functions get it as a last
-//! parameter, so what `flatten-globals` has achieved still holds.
+//! parameter, so what `flatten-globals` has achieved still holds. In the same way, each kernel has
+//! its own Workgroup arrays and passes them down: as in OpenCL C, only a kernel names its `local`
+//! variables, and PoCL gives any other function that does so different memory.
 //!
 //! Needs: no recursion. Cost: the origin analysis, one walk of each entry point's calls, and one to rewrite.
 

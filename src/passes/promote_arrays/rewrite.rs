@@ -20,16 +20,25 @@ pub struct Rewriter<'h, 'e, 'i, 'm> {
     /// What stands for each pointer and cell. The ids are fresh, so that no pointer decoration stays on a row.
     renamed: FxHashMap<Id, Id>,
     lane: Id,
+    /// In a kernel module: what the function knows each home's Workgroup array as.
+    arrays: FxHashMap<usize, Id>,
 }
 
 impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
     pub fn new(editor: &'e mut Editor<'i, 'm>, homes: &'h Homes<'h, 'm>) -> Self {
-        Self { index: editor.index, body: Body::new(editor), homes, renamed: FxHashMap::default(), lane: 0 }
+        Self {
+            index: editor.index,
+            body: Body::new(editor),
+            homes,
+            renamed: FxHashMap::default(),
+            lane: 0,
+            arrays: FxHashMap::default(),
+        }
     }
 
     pub fn run(mut self, at: usize, lanes: &mut Lanes) -> Result<Function> {
         let original = &self.index.module.functions[at];
-        let mut function = self.header(original, lanes.supplies[at]);
+        let mut function = self.header(at, lanes);
         for (position, block) in original.blocks.iter().enumerate() {
             self.body.begin(block.id());
             let start = if position == 0 { block.start() } else { usize::MAX };
@@ -50,7 +59,8 @@ impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
         Ok(function)
     }
 
-    fn header(&mut self, original: &Function, supply: Supply) -> Function {
+    fn header(&mut self, at: usize, lanes: &Lanes) -> Function {
+        let (original, supply) = (&self.index.module.functions[at], lanes.supplies[at]);
         let uint = self.body.editor.uint_type();
         let (def, end) = (original.def.clone(), original.end.clone());
         let mut function = Function { def, end, ..Function::default() };
@@ -62,10 +72,22 @@ impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
             changed |= self.homes.of(parameter.id()).is_some();
             function.parameters.push(self.with_row_result(parameter));
         }
+        let mut add_parameter = |editor: &mut Editor, ty| {
+            let id = editor.fresh();
+            function.parameters.push(instruction(Op::FunctionParameter, Some(ty), Some(id), Vec::new()));
+            id
+        };
+        for home in lanes.arrays[at].iter().map(|&number| &self.homes.all[number]) {
+            let Storage::Slices { pointer, .. } = home.storage else { continue };
+            let array = match supply {
+                Supply::Parameter => add_parameter(self.body.editor, pointer),
+                _ => lanes.declare_array(self.body.editor, original.id(), home, pointer),
+            };
+            self.arrays.insert(home.number, array);
+        }
         if supply == Supply::Parameter {
-            self.lane = self.body.editor.fresh();
+            self.lane = add_parameter(self.body.editor, uint);
             self.body.editor.name(self.lane, "lane".into());
-            function.parameters.push(instruction(Op::FunctionParameter, Some(uint), Some(self.lane), Vec::new()));
         }
         if changed {
             self.body.editor.update_signature(&mut function);
@@ -112,7 +134,13 @@ impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
     }
 
     fn rows(&mut self, pointer: Id) -> Option<Rows<'h, 'h, 'm>> {
-        Some(Rows { home: self.home(pointer)?, first: self.row(pointer), lane: self.lane })
+        let (home, first) = (self.home(pointer)?, self.row(pointer));
+        Some(self.rows_from(home, first))
+    }
+
+    fn rows_from(&self, home: &'h Home<'h, 'm>, first: Id) -> Rows<'h, 'h, 'm> {
+        let variable = self.arrays.get(&home.number).copied().unwrap_or(home.variable);
+        Rows { home, variable, first, lane: self.lane }
     }
 
     fn pointee(&self, pointer: Id) -> Id {
@@ -166,8 +194,9 @@ impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
             }
         }
         let callee = self.index.position(inst.id_at(0)).filter(|_| inst.op() == Op::FunctionCall);
-        if callee.is_some_and(|callee| lanes.supplies[callee] == Supply::Parameter) {
-            copy.operands.push(Operand::IdRef(self.lane));
+        if let Some(callee) = callee.filter(|&callee| lanes.supplies[callee] == Supply::Parameter) {
+            let arrays = lanes.arrays[callee].iter().filter_map(|number| self.arrays.get(number).copied());
+            copy.operands.extend(id_operands(arrays.chain([self.lane])));
         }
         self.body.push(copy);
     }
@@ -190,7 +219,7 @@ impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
         self.body.push(copy);
     }
 
-    fn chain(&mut self, inst: &Instruction, chain: Chain, home: &Home) -> Result<()> {
+    fn chain(&mut self, inst: &Instruction, chain: Chain, home: &'h Home<'h, 'm>) -> Result<()> {
         let (index, element) = (self.index, home.element);
         let (mut row, mut ty, mut indices) = (self.row(chain.base), self.pointee(chain.base), chain.indices());
         let mut operands = vec![row];
@@ -206,7 +235,8 @@ impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
                 self.renamed.insert(inst.id(), row);
                 return Ok(());
             }
-            operands = vec![home.variable, Rows { home, first: row, lane: self.lane }.position(&mut self.body, 0)];
+            let rows = self.rows_from(home, row);
+            operands = vec![rows.variable, rows.position(&mut self.body, 0)];
         }
         let ty = self.body.editor.pointer_type(StorageClass::Workgroup, self.pointee(inst.id()));
         let address = self.body.apply(Op::AccessChain, ty, operands.into_iter().chain(indices));

@@ -57,6 +57,8 @@ fn offset(body: &mut Body, base: Id, step: u32) -> Id {
 #[derive(Clone, Copy)]
 pub struct Rows<'h, 'a, 'm> {
     pub home: &'h Home<'a, 'm>,
+    /// The vector or the Workgroup array, as this function knows it.
+    pub variable: Id,
     pub first: Id,
     pub lane: Id,
 }
@@ -64,7 +66,7 @@ pub struct Rows<'h, 'a, 'm> {
 impl Rows<'_, '_, '_> {
     /// In slices: the index of the element `step` rows on.
     pub fn position(self, body: &mut Body, step: u32) -> Id {
-        let Storage::Slices { lanes } = self.home.storage else { return self.first };
+        let Storage::Slices { lanes, .. } = self.home.storage else { return self.first };
         let row = offset(body, self.first, step);
         advance(body, self.lane, row, lanes)
     }
@@ -72,7 +74,7 @@ impl Rows<'_, '_, '_> {
     fn address(self, body: &mut Body, step: u32) -> Id {
         let position = self.position(body, step);
         let ty = body.editor.pointer_type(StorageClass::Workgroup, self.home.element.ty);
-        body.apply(Op::AccessChain, ty, [self.home.variable, position])
+        body.apply(Op::AccessChain, ty, [self.variable, position])
     }
 
     /// In a vector: the operand for the component `step` rows on.
@@ -91,7 +93,7 @@ impl Rows<'_, '_, '_> {
             };
             return (0..count).map(load).collect();
         };
-        let vector = body.apply(Op::Load, ty, [self.home.variable]);
+        let vector = body.apply(Op::Load, ty, [self.variable]);
         let extract = |step| match self.component(body, step, components) {
             Operand::IdRef(row) => body.apply(Op::VectorExtractDynamic, element, [vector, row]),
             literal => body.emit(Op::CompositeExtract, element, vec![Operand::IdRef(vector), literal]),
@@ -109,9 +111,9 @@ impl Rows<'_, '_, '_> {
         };
         if values.len() == components as usize && body.editor.integer(self.first) == Some(0) {
             let vector = body.composite(ty, values);
-            return body.store(self.home.variable, vector);
+            return body.store(self.variable, vector);
         }
-        let mut vector = body.apply(Op::Load, ty, [self.home.variable]);
+        let mut vector = body.apply(Op::Load, ty, [self.variable]);
         for (step, value) in (0..).zip(values) {
             vector = match self.component(body, step, components) {
                 Operand::IdRef(row) => body.apply(Op::VectorInsertDynamic, ty, [vector, value, row]),
@@ -121,6 +123,6 @@ impl Rows<'_, '_, '_> {
                 }
             };
         }
-        body.store(self.home.variable, vector);
+        body.store(self.variable, vector);
     }
 }
