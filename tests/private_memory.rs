@@ -111,6 +111,18 @@ fn structs_vectors_and_nested_arrays_become_slices() {
 }
 
 #[test]
+fn debug_information_follows_an_array_into_a_vector() {
+    let body = "uint local[2] = uint[](x, 5); kept[x % 3] = local[x % 2]; dst[i] = kept[x % 3];";
+    let output = checked(&shader("uint kept[3];", body, &["-gVS"]), &explaining(&[Pass::PromoteArrays]));
+    assert_says(&output, "made `kept`");
+    let report = spirv_stow::report(&output.to_bytes()).unwrap();
+    let locals = report.functions[0].variables.iter().filter(|variable| variable.name == "local");
+    let found: Vec<_> = locals.chain(&report.globals).map(|found| (&*found.type_name, found.line.as_deref())).collect();
+    assert_eq!(found, [("vec2<u32>", Some("a.comp:8")), ("vec3<u32>", Some("a.comp:5"))]);
+    assert_computes(&output, |x| [x, 5][x as usize % 2]);
+}
+
+#[test]
 fn the_most_used_array_gets_what_the_budget_has_left() {
     let body = "uint cold[8], hot[8];
         tile[i % 64] = x;

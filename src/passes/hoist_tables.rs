@@ -135,9 +135,13 @@ impl<'a, 'i, 'm> Hoister<'a, 'i, 'm> {
                 _ => "of the variables that share its pointers, not all hold just one constant".into(),
             });
         }
-        let classes = web.pointers.iter().filter_map(|(_, inst)| index.pointer(inst.ty())).map(|pointer| pointer.class);
-        if let Some(class) = classes.into_iter().find(|&class| class != StorageClass::Function) {
+        let mut classes =
+            web.pointers.iter().filter_map(|(_, inst)| index.pointer(inst.ty())).map(|pointer| pointer.class);
+        if let Some(class) = classes.find(|&class| class != StorageClass::Function) {
             return Some(format!("it is reached through a {class:?} pointer"));
+        }
+        if let Some(atomic) = web.operations.iter().find(|operation| operation.inst.is_atomic()) {
+            return Some(format!("Op{} needs its address", atomic.inst.class.opname));
         }
         let new_tables = || web.variables.iter().filter(|variable| self.existing_table(variable).is_none());
         if self.globals + new_tables().count() > limits::GLOBAL_VARIABLES {

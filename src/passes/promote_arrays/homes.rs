@@ -122,6 +122,13 @@ impl<'a, 'm> Homes<'a, 'm> {
         self.first_rows.keys().copied().collect()
     }
 
+    /// The vector that takes the place of each Private array, for debug information to name.
+    pub fn private_vectors(&self) -> FxHashMap<Id, Id> {
+        let vectors = self.all.iter().filter(|home| matches!(home.storage, Storage::Vector { .. }));
+        let arrays = vectors.map(|home| (home.web.variables[0], home.variable));
+        arrays.filter(|(array, _)| array.owner.is_none()).map(|(array, vector)| (array.id(), vector)).collect()
+    }
+
     pub fn has_long_vectors(&self) -> bool {
         self.all.iter().any(|home| matches!(home.storage, Storage::Vector { components: 5.., .. }))
     }

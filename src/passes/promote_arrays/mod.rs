@@ -87,10 +87,12 @@ pub fn run(module: &mut Module, context: &mut Context) -> Result<bool> {
         }
         functions.push((at, function));
     }
-    let (moved, needs_long_vectors) = (homes.variables(), homes.has_long_vectors());
+    let (moved, vectors, needs_long_vectors) = (homes.variables(), homes.private_vectors(), homes.has_long_vectors());
     editor.finish()?.apply(module);
     functions.into_iter().for_each(|(at, function)| module.functions[at] = function);
     module.types_global_values.retain(|inst| !moved.contains(&inst.id()));
+    edit::substitute(module, &vectors);
+    edit::order_globals(module);
     // Every OpenCL device has these.
     if needs_long_vectors && !module.declares(Capability::Vector16) {
         let capability = vec![Operand::Capability(Capability::Vector16)];
