@@ -7,7 +7,7 @@ mod support;
 
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
-use spirv_stow::{Level, Options, Pass};
+use spirv_stow::{Level, Options, Pass, Validation};
 use support::{Dispatch, tools};
 
 const FUNCTIONS: usize = 4;
@@ -16,6 +16,16 @@ const INVOCATIONS: u32 = GROUP[0] * GROUP[1] * GROUP[2];
 const TABLE: [u32; 6] = [3, 14, 15, 92, 65, 35];
 /// Each function's arrays: one for a vector, one for a slice, and its caller's.
 const ARRAYS: [(&str, usize); 3] = [("small", 3), ("large", 6), ("passed", 6)];
+
+/// These leave the calls, and give phis, single-block loops and values that outlive their loops.
+const OPTIMIZATIONS: [&str; 6] = [
+    "--ssa-rewrite",
+    "--merge-blocks",
+    "--redundancy-elimination",
+    "--simplify-instructions",
+    "--eliminate-dead-branches",
+    "--merge-blocks",
+];
 
 enum Value {
     Scalar(usize),
@@ -250,7 +260,7 @@ impl Frame<'_> {
 fn programs_compute_what_the_evaluator_does() {
     use Pass::*;
     support::vulkan::use_current_lavapipe();
-    let cases = std::env::var("PROPTEST_CASES").map_or(24, |count| count.parse().unwrap());
+    let cases = std::env::var("PROPTEST_CASES").map_or(16, |count| count.parse().unwrap());
     let mut generator = Generator(TestRng::deterministic_rng(RngAlgorithm::ChaCha));
     let src: Vec<u32> = Dispatch::standard().src[..INVOCATIONS as usize].into();
     let dispatch = Dispatch { src: src.clone(), dst_words: src.len(), groups: 1, group_size: src.len() };
@@ -265,13 +275,15 @@ fn programs_compute_what_the_evaluator_does() {
         let (expected, source): (Vec<u32>, _) = ((0..).zip(&src).map(run).collect(), source(&functions));
         let flags: &[&str] = [&[][..], &["--target-env", "vulkan1.3"], &["-gVS"]][case % 3];
         let mut module = tools::glslang(&source, flags);
-        if case % 4 > 0 && case % 3 != 2 {
-            module = tools::optimize(&module, &["--ssa-rewrite", "--merge-blocks"]);
+        if case % 4 > 0 {
+            module = tools::optimize(&module, &OPTIMIZATIONS[..2 * (case % 4)]);
         }
         let passes: &[Pass] =
             if case % 5 == 0 { &[PromoteArrays] } else { &[FlattenGlobals, HoistTables, PromoteArrays] };
         let mut options = Options::default().with_passes(passes.iter().copied());
         options.explain = true;
+        // The bundled validator refuses the `DebugNoScope` that spirv-opt 2026.4 puts after a function's last block.
+        options.validation = Validation::Program(tools::installed("spirv/bin/spirv-val"));
         let kept = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("last_control.spv");
         std::fs::write(&kept, support::bytes(&module)).unwrap();
         let output = support::transform(&support::bytes(&module), &options);

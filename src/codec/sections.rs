@@ -86,7 +86,7 @@ impl Sections {
         }
         let anchor = if op == Op::FunctionEnd { Anchor::EndOf(function.id()) } else { Anchor::Before(inst.id()) };
         match op {
-                        Op::Line | Op::NoLine | Op::ExtInst => {
+            Op::Line | Op::NoLine | Op::ExtInst => {
                 self.pending.push(inst);
                 return Ok(());
             }
