@@ -166,6 +166,16 @@ fn promotion_says_why_it_leaves_an_array() {
 }
 
 #[test]
+fn a_function_with_255_parameters_cannot_take_the_lane() {
+    let parameters: Vec<_> = (0..255).map(|number| format!("uint p{number}")).collect();
+    let function = format!("uint f({}) {{ uint a[8]; a[p0] = p1; return a[p2]; }}", parameters.join(", "));
+    let input = shader(&function, &format!("dst[i] = f({});", ["x"; 255].join(", ")), &[]);
+    let output = checked(&input, &explaining(&[Pass::PromoteArrays]));
+    assert_says(&output, "no room for more module-scope variables or parameters");
+    assert!(!output.changed);
+}
+
+#[test]
 fn each_inlined_copy_says_where_it_was_called() {
     let declarations = "uint lane(uint x) { return x + gl_LocalInvocationIndex; }
         uint twice(uint x) { return lane(x) - lane(0); }";
