@@ -27,6 +27,8 @@ use std::collections::BTreeSet;
 /// The `constant` memory that every OpenCL device has.
 const CONSTANT_BYTES: u64 = 64 << 10;
 
+const NOT_CONSTANT: &str = "it does not hold just one constant";
+
 pub fn run(module: &mut Module, context: &mut Context) -> Result<bool> {
     let index = Index::new(module);
     let opaque = opaque_types(&index);
@@ -34,12 +36,20 @@ pub fn run(module: &mut Module, context: &mut Context) -> Result<bool> {
         let is_aggregate = matches!(index.kind(variable.ty), Type::Array { .. } | Type::Struct { .. });
         variable.owner.is_some() && is_aggregate && !opaque.contains(variable.ty)
     };
-    if !Variable::all(&index).any(|variable| is_candidate(&variable)) {
+    let candidates: Vec<Variable> = Variable::all(&index).filter(is_candidate).collect();
+    if candidates.is_empty() {
+        return Ok(false);
+    }
+    let skip = |log: &mut Log, variable: &Variable, why: &str| {
+        log.skipped(|| format!("left {} a local: {why}", variable.label(&index)))
+    };
+    let (layout, ids) = (Layout::new(&index), candidates.iter().map(Variable::id).collect::<FxHashSet<_>>());
+    if !Contents::may_be_constant(&index, &layout, |id| ids.contains(&id)) {
+        candidates.iter().for_each(|variable| skip(&mut context.log, variable, NOT_CONSTANT));
         return Ok(false);
     }
     let callers = Callers::new(&index, context.options.keep_exports)?;
     let webs = Webs::new(&index, &Targets::solve(&index, &callers.calls, |at| callers.is_open(at))?, &callers);
-    let layout = Layout::new(&index);
     let contents = Contents::new(&index, &layout, &webs);
     let has_private_class = context.profile.facts().has_private_class;
     let class = if has_private_class { StorageClass::Private } else { StorageClass::UniformConstant };
@@ -50,7 +60,7 @@ pub fn run(module: &mut Module, context: &mut Context) -> Result<bool> {
             None => hoister.hoist(web, &mut context.log),
             Some(why) => {
                 for variable in web.variables.iter().filter(|variable| is_candidate(variable)) {
-                    context.log.skipped(|| format!("left {} a local: {why}", variable.label(&index)));
+                    skip(&mut context.log, variable, &why);
                 }
             }
         }
@@ -131,7 +141,7 @@ impl<'a, 'i, 'm> Hoister<'a, 'i, 'm> {
         }
         if !web.variables.iter().all(|variable| is_candidate(variable) && self.contents.of(variable.id()).is_some()) {
             return Some(match web.variables.len() {
-                1 => "it does not hold just one constant".into(),
+                1 => NOT_CONSTANT.into(),
                 _ => "of the variables that share its pointers, not all hold just one constant".into(),
             });
         }

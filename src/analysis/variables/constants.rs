@@ -5,7 +5,9 @@
 
 use super::{Operation, Webs};
 use crate::analysis::layout::Layout;
-use crate::ir::{Chain, Defs, Id, Index, Instruction, InstructionExt, Op, Operand, StorageClass, Use, pointer_use};
+use crate::ir::{
+    Chain, Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Op, Operand, StorageClass, Use, pointer_use,
+};
 use crate::limits;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -53,6 +55,22 @@ impl Contents {
             order.extend(web.variables.iter().map(|variable| variable.id()));
         }
         Self { constants: resolve(index, &sources, order) }
+    }
+
+    /// Whether any variable that `picks` accepts gets all of a constant, or of another variable. If not,
+    /// none holds one constant, and the origin analysis can be spared.
+    pub fn may_be_constant(index: &Index, layout: &Layout, picks: impl Fn(Id) -> bool) -> bool {
+        let may_fill = |inst: &Instruction| match inst.op() {
+            Op::Variable => inst.initializer().is_some() && picks(inst.id()),
+            Op::Store | Op::CopyMemory | Op::CopyMemorySized => match whole_write(index, layout, inst) {
+                Some((variable, Source::Value(value))) => {
+                    picks(variable) && (index.op_of(value).is_constant() || construction(index, value).is_some())
+                }
+                found => found.is_some_and(|(variable, _)| picks(variable)),
+            },
+            _ => false,
+        };
+        index.module.functions.iter().flat_map(FunctionExt::body).any(may_fill)
     }
 
     pub fn of(&self, variable: Id) -> Option<Id> {
