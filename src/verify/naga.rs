@@ -1,11 +1,130 @@
-//! Strict naga, in process.
+//! Strict naga, in process, with the options that wgpu gives it.
 
 use crate::diag::{Diagnostic, Result};
 
-pub fn check(_words: &[u32]) -> Result<()> {
-    Err(Diagnostic::unsupported("wgpu", "the naga check is not written yet"))
+#[cfg(feature = "naga")]
+pub use present::{check, to_wgsl};
+
+#[cfg(not(feature = "naga"))]
+pub fn check(_: &[u32]) -> Result<()> {
+    Err(Diagnostic::unsupported("naga-missing", "this build has no naga, which checks wgpu modules and writes WGSL")
+        .with_help("build spirv-stow with its `naga` feature, or write SPIR-V with --no-validate"))
 }
 
+#[cfg(not(feature = "naga"))]
 pub fn to_wgsl(words: &[u32]) -> Result<String> {
     check(words).map(|()| String::new())
+}
+
+#[cfg(feature = "naga")]
+mod present {
+    use super::{Diagnostic, Result};
+    use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+    use naga::{Block, Module, Statement};
+    use std::cell::Cell;
+    use std::panic::{self, UnwindSafe};
+    use std::sync::Once;
+
+    /// From this many words on, a module may nest deeply enough to overflow an ordinary stack.
+    const LARGE: usize = 4096;
+    /// Reserved, and touched only as far as naga recurses.
+    const STACK_BYTES_PER_WORD: usize = 2048;
+
+    pub fn check(words: &[u32]) -> Result<()> {
+        guarded(words, || load(words).map(drop))
+    }
+
+    pub fn to_wgsl(words: &[u32]) -> Result<String> {
+        guarded(words, || {
+            let (mut module, info) = load(words)?;
+            module.functions.iter_mut().for_each(|(_, function)| _ = end_cases(&mut function.body));
+            naga::back::wgsl::write_string(&module, &info, naga::back::wgsl::WriterFlags::empty())
+                .map_err(|error| refusal("wgsl", "naga cannot write the module as WGSL", &error))
+        })
+    }
+
+    fn load(words: &[u32]) -> Result<(Module, ModuleInfo)> {
+        let options = naga::front::spv::Options {
+            adjust_coordinate_space: false,
+            strict_capabilities: true,
+            block_ctx_dump_prefix: None,
+        };
+        // A module that needed nothing is still in the byte order that it came in.
+        let is_swapped = words.first() == Some(&spirv::MAGIC_NUMBER.swap_bytes());
+        let words = words.iter().map(|word| if is_swapped { word.swap_bytes() } else { *word });
+        let module = naga::front::spv::Frontend::new(words, &options)
+            .parse()
+            .map_err(|error| refusal("naga", "naga cannot read the module", &error))?;
+        let info = Validator::new(ValidationFlags::all(), Capabilities::all())
+            .validate(&module)
+            .map_err(|error| refusal("naga", "naga rejects the module", error.as_inner()))?;
+        Ok((module, info))
+    }
+
+    /// The innermost cause is the one that says what is wrong; the others say where.
+    fn refusal(code: &'static str, what: &str, error: &dyn std::error::Error) -> Diagnostic {
+        let mut causes: Vec<_> =
+            std::iter::successors(Some(error), |error| error.source()).map(ToString::to_string).collect();
+        let innermost = causes.pop().unwrap_or_default();
+        Diagnostic::unsupported(code, format!("{what}: {innermost}")).with_notes(causes)
+    }
+
+    /// naga marks a case as falling through, which WGSL cannot say, even when it ends in an `if` whose
+    /// arms both leave. Says whether `block` always leaves.
+    fn end_cases(block: &mut Block) -> bool {
+        let mut leaves = false;
+        for statement in block.iter_mut() {
+            leaves |= match statement {
+                Statement::Block(inner) => end_cases(inner),
+                Statement::If { accept, reject, .. } => end_cases(accept) & end_cases(reject),
+                Statement::Loop { body, continuing, .. } => {
+                    end_cases(body);
+                    end_cases(continuing);
+                    false
+                }
+                Statement::Switch { cases, .. } => {
+                    cases.iter_mut().for_each(|case| case.fall_through &= !end_cases(&mut case.body));
+                    false
+                }
+                other => other.is_terminator(),
+            };
+        }
+        leaves
+    }
+
+    thread_local! {
+        static IS_QUIET: Cell<bool> = const { Cell::new(false) };
+    }
+
+    /// Runs naga with room to recurse, and turns a panic in it into a refusal.
+    fn guarded<T: Send>(words: &[u32], work: impl Fn() -> Result<T> + Copy + Send + UnwindSafe) -> Result<T> {
+        static HOOK: Once = Once::new();
+        // The library never prints. Panics elsewhere still reach the hook that was there.
+        HOOK.call_once(|| {
+            let earlier = panic::take_hook();
+            panic::set_hook(Box::new(move |info| {
+                if !IS_QUIET.get() {
+                    earlier(info);
+                }
+            }));
+        });
+        let quietly = move || {
+            IS_QUIET.set(true);
+            let outcome = panic::catch_unwind(work);
+            IS_QUIET.set(false);
+            outcome
+        };
+        let stack = words.len().saturating_mul(STACK_BYTES_PER_WORD).min(1 << 30);
+        let outcome = std::thread::scope(|scope| {
+            let spawn = || std::thread::Builder::new().stack_size(stack).spawn_scoped(scope, quietly).ok();
+            match (words.len() >= LARGE).then(spawn).flatten() {
+                Some(thread) => thread.join().and_then(|outcome| outcome),
+                None => quietly(),
+            }
+        });
+        outcome.unwrap_or_else(|payload| {
+            let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
+            Err(Diagnostic::unsupported("naga", format!("naga panics on the module: {}", text.unwrap_or("no message"))))
+        })
+    }
 }

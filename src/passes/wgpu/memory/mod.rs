@@ -1,0 +1,46 @@
+//! Buffers, push constants and Workgroup variables: their layout, their accesses, and atomics.
+
+mod accesses;
+mod atomics;
+mod flags;
+mod layout;
+mod survey;
+mod types;
+mod words;
+
+pub use accesses::simplify_accesses;
+pub use atomics::emulate_atomics;
+pub use flags::adapt_access_flags;
+pub use types::{drop_idle_layout, name_structs_apart};
+pub use words::flatten;
+
+use crate::ir::{Decoration, Defs, Id, Index, InstructionExt, Module, Op, Operand, StorageClass};
+
+/// Whether a pointer's memory is laid out by decorations.
+fn is_laid_out(class: StorageClass) -> bool {
+    matches!(class, StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::PushConstant)
+}
+
+pub fn is_storage_buffer(index: &Index, variable: Id) -> bool {
+    index.pointer_of(variable).is_some_and(|pointer| {
+        pointer.class == StorageClass::StorageBuffer || index.has(pointer.pointee, Decoration::BufferBlock)
+    })
+}
+
+/// Whether the source is OpenCL C 1.x. Its atomics order nothing, and nothing is promised between
+/// work groups; clspv asks for more than that.
+fn has_relaxed_source(module: &Module) -> bool {
+    module.debug_string_source.iter().any(|inst| {
+        inst.op() == Op::Source
+            && inst.operands.first() == Some(&Operand::SourceLanguage(spirv::SourceLanguage::OpenCL_C))
+            && inst.literal_at(1).is_some_and(|version| version < 200)
+    })
+}
+
+/// Whether one work group may rely on seeing what another wrote. Without an atomic that is a data race.
+fn may_span_work_groups(index: &Index) -> bool {
+    let is_shared_atomic = |inst: &crate::ir::Instruction| {
+        inst.is_atomic() && index.pointer_of(inst.id_at(0)).is_some_and(|pointer| is_laid_out(pointer.class))
+    };
+    !has_relaxed_source(index.module) && super::rewrite::code(index.module).any(is_shared_atomic)
+}

@@ -1,0 +1,92 @@
+//! What only vertex or fragment shaders have: draw parameters, and kinds of discard.
+
+use super::features::missing;
+use super::rewrite::{self, Rewritten, code, keep};
+use crate::diag::{Diagnostic, Result};
+use crate::edit::Editor;
+use crate::ir::{
+    Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Module, Op, Operand, StorageClass, Use, instruction,
+    pointer_use,
+};
+use crate::passes::Context;
+use rustc_hash::FxHashSet;
+use spirv::{BuiltIn, ExecutionModel};
+
+pub fn entries_of(module: &Module, stage: ExecutionModel) -> impl Iterator<Item = &Instruction> {
+    module.entries().filter(move |entry| entry.operands.first() == Some(&Operand::ExecutionModel(stage)))
+}
+
+/// Slang subtracts these from `VertexIndex` and `InstanceIndex`, to count as HLSL does.
+pub fn assume_zero_base(module: &mut Module, context: &mut Context) -> Result<bool> {
+    let index = Index::new(module);
+    let is_base = |&id: &Id| matches!(index.built_in(id), Some(BuiltIn::BaseVertex | BuiltIn::BaseInstance));
+    let bases: FxHashSet<Id> = index.globals().map(InstructionExt::id).filter(is_base).collect();
+    let Some(&first) = bases.iter().min() else { return Ok(false) };
+    if !context.options.wgpu.assume_zero_base {
+        return Err(Diagnostic::unsupported("wgpu-assumption", "wgpu cannot read BaseVertex or BaseInstance")
+            .at(index.locate_id(first))
+            .with_help("if every draw starts at vertex 0 and instance 0, pass --assume-zero-base"));
+    }
+    context.log.notice("assumed that BaseVertex and BaseInstance are zero".into());
+    let is_read = |inst: &Instruction| inst.op() == Op::Load && bases.contains(&inst.id_at(0));
+    let rewritten = Rewritten::by_instruction(Editor::new(&index), is_read, |body, load| {
+        let zero = body.editor.constant(load.ty(), 0);
+        body.push(instruction(Op::CopyObject, load.result_type, load.result_id, vec![Operand::IdRef(zero)]));
+        Ok(())
+    })?;
+    rewritten.apply(module);
+    crate::edit::sweep(module, |inst| bases.contains(&inst.id()));
+    Ok(true)
+}
+
+pub fn discard(module: &mut Module, _: &mut Context) -> Result<bool> {
+    let kill = |body: &mut crate::edit::Body, _: &Instruction| keep(body, &instruction(Op::Kill, None, None, vec![]));
+    Ok(rewrite::replace(module, |_, inst| inst.op() == Op::TerminateInvocation, kill)? | defer_demotion(module)?)
+}
+
+/// A demoted invocation goes on for the sake of its neighbours' derivatives. So it sets a flag here,
+/// and is killed as the entry point returns.
+fn defer_demotion(module: &mut Module) -> Result<bool> {
+    if !code(module).any(|inst| inst.op() == Op::DemoteToHelperInvocation) {
+        return Ok(false);
+    }
+    let index = Index::new(module);
+    let writes_resource = |inst: &&Instruction| {
+        let class = index.pointer_of(inst.id_at(0)).map(|pointer| pointer.class);
+        let is_buffer = matches!(class, Some(StorageClass::Uniform | StorageClass::StorageBuffer));
+        inst.op() == Op::ImageWrite || is_buffer && pointer_use(&index, inst, 0) == Use::Write
+    };
+    if let Some(write) = code(module).find(writes_resource) {
+        return Err(missing("demotion to a helper invocation in a module that writes to buffers or images")
+            .at(index.locate(write)));
+    }
+    let entries: FxHashSet<Id> = entries_of(module, ExecutionModel::Fragment).map(|entry| entry.id_at(1)).collect();
+    let mut editor = Editor::new(&index);
+    let (uint, [zero, one]) = (editor.uint_type(), [0, 1].map(|value| editor.uint(value)));
+    let demoted = editor.new_global(StorageClass::Private, uint, Some(zero));
+    editor.name(demoted, "demoted".into());
+    let rewritten = Rewritten::by_site(
+        editor,
+        |_| true,
+        |body, site| match site.inst.op() {
+            Op::DemoteToHelperInvocation => {
+                body.store(demoted, one);
+                Ok(())
+            }
+            Op::Return if entries.contains(&site.function.id()) => {
+                let flag = body.apply(Op::Load, uint, [demoted]);
+                let is_set = body.compare_with(Op::IEqual, uint, flag, 1);
+                let [test, kill, rest] = [(); 3].map(|()| body.editor.fresh());
+                body.jump(test);
+                body.insert_blocks(vec![
+                    super::flow::block(test, super::flow::choice(is_set, kill, rest)),
+                    super::flow::block(kill, [instruction(Op::Kill, None, None, Vec::new())]),
+                ]);
+                body.resume(rest);
+                keep(body, site.inst)
+            }
+            _ => keep(body, site.inst),
+        },
+    )?;
+    Ok(rewritten.apply(module))
+}
