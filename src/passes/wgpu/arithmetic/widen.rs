@@ -95,9 +95,10 @@ fn lower(body: &mut Body, inst: &Instruction, wide: &FxHashMap<Id, Id>) -> Resul
     for (at, operand) in operands.iter_mut().enumerate().filter(|(at, _)| signed_operands.contains(at)) {
         let old = index.type_of(inst.id_at(at));
         if let Some(&new) = wide.get(&old) {
-            let spare = u64::from(32 - index.bits(old));
-            let raised = body.with_constant(ShiftLeftLogical, new, inst.id_at(at), spare);
-            *operand = Operand::IdRef(body.with_constant(ShiftRightArithmetic, new, raised, spare));
+            // Not by shifts: WGSL forbids shifting bits out of a constant.
+            let sign = mask(index.bits(old)) / 2 + 1;
+            let flipped = body.with_constant(BitwiseXor, new, inst.id_at(at), sign);
+            *operand = Operand::IdRef(body.with_constant(ISub, new, flipped, sign));
         }
     }
     let (source, first) = (widened(first_type), operands.first().and_then(Operand::id_ref_any).unwrap_or(0));

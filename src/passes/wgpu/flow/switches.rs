@@ -100,7 +100,7 @@ fn in_falling_order(switch: &Instruction, merge: Id, falls: &Falls) -> Result<Ve
     Ok(order)
 }
 
-/// Computes, at the end of a switch's header, whether the selector picks each target.
+/// Conditions, to be computed at the end of a block.
 struct Tests<'e, 'i, 'm> {
     editor: &'e mut Editor<'i, 'm>,
     code: Vec<Instruction>,
@@ -117,6 +117,7 @@ impl Tests<'_, '_, '_> {
         earlier.map_or(test, |earlier| self.test(Op::LogicalOr, &[earlier, test]))
     }
 
+    /// For each target of a switch, whether the selector picks it.
     fn picks(&mut self, switch: &Instruction, selector_type: Id) -> FxHashMap<Id, Id> {
         let (mut picks, mut any) = (FxHashMap::default(), None);
         for pair in switch.operands.get(2..).unwrap_or_default().chunks_exact(2) {
@@ -209,14 +210,10 @@ fn reroute(editor: &mut Editor, blocks: &mut Vec<Block>) {
             blocks.push(block(merge, [statement(Op::Branch, [old_merge])]));
             continue;
         };
-        let (bool, [yes, no]) = (editor.bool(), [true, false].map(|value| editor.boolean(value)));
+        let (bool, no) = (editor.bool(), editor.boolean(false));
         let (flag, is_set) = (local(editor, bool), editor.fresh());
         append(&mut blocks[header], [statement(Op::Store, [flag.id(), no])]);
-        for at in escapers {
-            let setter = editor.fresh();
-            retarget(&mut blocks[at], exit, setter);
-            blocks.push(block(setter, [statement(Op::Store, [flag.id(), yes]), statement(Op::Branch, [merge])]));
-        }
+        escapers.into_iter().for_each(|at| leave_by_flag(editor, &mut blocks[at], exit, flag.id(), merge));
         // The test itself leaves the loop: perhaps from a further switch.
         sources.entry(exit).or_default().push(blocks.len());
         if let Some((outer, _)) = scope.case {
@@ -228,4 +225,22 @@ fn reroute(editor: &mut Editor, blocks: &mut Vec<Block>) {
         flags.push(flag);
     }
     blocks[0].instructions.splice(..0, flags);
+}
+
+/// Makes a block that may go to `exit` go to `merge` instead, with `flag` saying whether it would have.
+fn leave_by_flag(editor: &mut Editor, block: &mut Block, exit: Id, flag: Id, merge: Id) {
+    let (targets, condition) =
+        (Vec::from_iter(successors(block)), block.instructions.last().map_or(0, |it| it.id_at(0)));
+    let mut tests = Tests { editor, code: Vec::new() };
+    let leaves = match targets[..] {
+        [_, otherwise] if otherwise != exit => condition,
+        [then, _] if then != exit => tests.test(Op::LogicalNot, &[condition]),
+        _ => tests.editor.boolean(true),
+    };
+    append(block, tests.code.into_iter().chain([statement(Op::Store, [flag, leaves])]));
+    retarget(block, exit, merge);
+    if successors(block).all(|target| target == merge) && merge_of(block).is_none() {
+        block.instructions.pop();
+        block.instructions.push(statement(Op::Branch, [merge]));
+    }
 }

@@ -116,15 +116,16 @@ impl Access<'_, '_, '_, '_> {
         let (word, shift) = (self.storage.word, self.shift(offset));
         let address = self.storage.word_at(self.body, offset);
         let body = &mut *self.body;
-        let fields = [body.editor.constant(word, mask(body.editor.bits(ty))), body.resize(value, ty, word)];
-        let [own, bits] = fields.map(|field| body.apply(Op::ShiftLeftLogical, word, [field, shift]));
-        let others = body.apply(Op::Not, word, [own]);
+        let uint = body.editor.uint_type();
+        let fields = [body.editor.constant(uint, mask(body.editor.bits(ty))), body.resize(value, ty, uint)];
+        let [own, bits] = fields.map(|field| body.apply(Op::ShiftLeftLogical, uint, [field, shift]));
+        let others = body.apply(Op::Not, uint, [own]);
         let has_queue_scope = body.editor.index.module.declares(crate::ir::Capability::VulkanMemoryModel);
         let scope =
             body.editor.uint(if has_queue_scope { spirv::Scope::QueueFamily } else { spirv::Scope::Device } as u32);
         for (op, operand) in [(Op::AtomicAnd, others), (Op::AtomicOr, bits)] {
             let mut operands = relaxed(body, address, scope);
-            operands.push(Operand::IdRef(operand));
+            operands.push(Operand::IdRef(body.bitcast(operand, uint, word)));
             body.emit(op, word, operands);
         }
     }

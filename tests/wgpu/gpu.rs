@@ -1,0 +1,113 @@
+//! Runs compute shaders through wgpu on lavapipe, with the resources of [`Dispatch`].
+
+use crate::support::{self, Dispatch};
+use std::sync::LazyLock;
+use wgpu::util::DeviceExt;
+use wgpu::{BufferUsages, Features};
+
+pub static GPU: LazyLock<(wgpu::Device, wgpu::Queue)> = LazyLock::new(|| {
+    crate::choose_driver();
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+    descriptor.flags = wgpu::InstanceFlags::empty();
+    let adapters = pollster::block_on(wgpu::Instance::new(descriptor).enumerate_adapters(wgpu::Backends::VULKAN));
+    let is_software = |adapter: &wgpu::Adapter| adapter.get_info().device_type == wgpu::DeviceType::Cpu;
+    let adapter = adapters.into_iter().find(is_software).expect("no lavapipe: run scripts/setup");
+    let required_features = Features::IMMEDIATES
+        | Features::SHADER_INT64
+        | Features::SHADER_F16
+        | Features::SHADER_F64
+        | Features::SUBGROUP;
+    let descriptor =
+        wgpu::DeviceDescriptor { required_features, required_limits: adapter.limits(), ..Default::default() };
+    pollster::block_on(adapter.request_device(&descriptor)).unwrap()
+});
+
+pub fn spirv(words: &[u32]) -> wgpu::ShaderSource<'_> {
+    wgpu::ShaderSource::SpirV(words.into())
+}
+
+pub fn shader(source: wgpu::ShaderSource) -> wgpu::ShaderModule {
+    GPU.0.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source })
+}
+
+pub fn buffer(contents: &[u32]) -> wgpu::Buffer {
+    let usage = BufferUsages::STORAGE | BufferUsages::UNIFORM | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+    GPU.0.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+        label: None,
+        contents: &support::bytes(contents),
+        usage,
+    })
+}
+
+pub fn bind_group(layout: &wgpu::BindGroupLayout, resources: Vec<(u32, wgpu::BindingResource)>) -> wgpu::BindGroup {
+    let entries: Vec<_> =
+        resources.into_iter().map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
+    GPU.0.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
+}
+
+/// Submits the commands, and gives what they leave in `buffer`.
+pub fn finish(mut encoder: wgpu::CommandEncoder, buffer: &wgpu::Buffer) -> Vec<u32> {
+    let (device, queue) = &*GPU;
+    let usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
+    let copy = device.create_buffer(&wgpu::BufferDescriptor {
+        label: None,
+        size: buffer.size(),
+        usage,
+        mapped_at_creation: false,
+    });
+    encoder.copy_buffer_to_buffer(buffer, 0, &copy, 0, None);
+    queue.submit([encoder.finish()]);
+    let (sender, mapped) = std::sync::mpsc::channel();
+    copy.map_async(wgpu::MapMode::Read, .., move |result| sender.send(result).unwrap());
+    device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
+    mapped.recv().unwrap().unwrap();
+    support::words(&copy.get_mapped_range(..).unwrap())
+}
+
+pub fn pipeline(source: wgpu::ShaderSource, overrides: &[(&str, f64)]) -> wgpu::ComputePipeline {
+    GPU.0.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label: None,
+        layout: None,
+        module: &shader(source),
+        entry_point: None,
+        compilation_options: wgpu::PipelineCompilationOptions { constants: overrides, ..Default::default() },
+        cache: None,
+    })
+}
+
+/// The bindings that a shader uses, which are all that its automatic layout has, and its bytes of push constants.
+fn needs(source: &wgpu::ShaderSource) -> (Vec<u32>, usize) {
+    use wgpu::naga::{self, valid};
+    let module = match source {
+        wgpu::ShaderSource::SpirV(words) => {
+            naga::front::spv::parse_u8_slice(&support::bytes(words), &Default::default()).unwrap()
+        }
+        wgpu::ShaderSource::Wgsl(text) => {
+            naga::front::wgsl::parse_str(text).unwrap_or_else(|error| panic!("{}", error.emit_to_string(text)))
+        }
+        _ => unreachable!(),
+    };
+    let info =
+        valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::all()).validate(&module).unwrap();
+    let used = || module.global_variables.iter().filter(|(handle, _)| !info.get_entry_point(0)[*handle].is_empty());
+    let pushed = used().find(|(_, variable)| variable.space == naga::AddressSpace::Immediate);
+    let bytes = pushed.map_or(0, |(_, variable)| module.types[variable.ty].inner.size(module.to_ctx()));
+    (used().filter_map(|(_, variable)| Some(variable.binding?.binding)).collect(), bytes as usize)
+}
+
+pub fn run(source: wgpu::ShaderSource, dispatch: &Dispatch, overrides: &[(&str, f64)]) -> Vec<u32> {
+    let (bindings, pushed_bytes) = needs(&source);
+    let pipeline = pipeline(source, overrides);
+    let buffers = [buffer(&dispatch.src), buffer(&vec![0; dispatch.dst_words]), buffer(&support::table())];
+    let resources = bindings.into_iter().map(|at| (at, buffers[at as usize].as_entire_binding())).collect();
+    let mut encoder = GPU.0.create_command_encoder(&Default::default());
+    let mut pass = encoder.begin_compute_pass(&Default::default());
+    pass.set_pipeline(&pipeline);
+    pass.set_bind_group(0, &bind_group(&pipeline.get_bind_group_layout(0), resources), &[]);
+    if pushed_bytes > 0 {
+        pass.set_immediates(0, &support::bytes(&(0..16).map(|i| 3 * i + 1).collect::<Vec<_>>())[..pushed_bytes]);
+    }
+    pass.dispatch_workgroups(dispatch.groups, 1, 1);
+    drop(pass);
+    finish(encoder, &buffers[1])
+}

@@ -1,0 +1,90 @@
+//! What naga would misread, or refuse in its own terms, is refused by name.
+
+use crate::support;
+use crate::{Random, adapt_with, check_all, compile, options, seeds};
+use spirv_stow::wgpu::{SpecValue, StorageFormat};
+use spirv_stow::{Diagnostic, ErrorKind, Options};
+
+fn refusal(module: &[u32], options: &Options) -> Diagnostic {
+    spirv_stow::transform_words(module, options).expect_err("the module was accepted")
+}
+
+#[test]
+fn missing_features_are_named() {
+    let cases = [
+        ("arrays of buffers", "buffer Many { uint word; } many[2]", "many[1].word"),
+        ("atomics on images", "layout(r32ui) uniform uimage2D image", "imageAtomicAdd(image, ivec2(0), 1u)"),
+        ("texel buffers", "uniform usamplerBuffer texels", "texelFetch(texels, 0).x"),
+        ("number of layers", "uniform sampler2DArray layers", "textureSize(layers, 0).z"),
+        ("level other than 0", "uniform sampler2DShadow depth", "textureLod(depth, vec3(0), 2.0)"),
+        ("not one constant", "uniform sampler2D image", "textureGatherOffset(image, vec2(0), ivec2(src[0])).x"),
+        ("integer images", "uniform usampler2D image", "textureLod(image, vec2(0), 0.0).x"),
+    ];
+    check_all(cases.map(|case| (case.0.into(), case)), |(feature, declaration, value)| {
+        let module = compile(&format!("layout(binding = 3) {declaration}; void main() {{ dst[0] = uint({value}); }}"));
+        let error = refusal(&module, &options());
+        assert!(error.code() == "wgpu-feature" && error.message().contains(feature), "{error}");
+    });
+}
+
+#[test]
+fn a_storage_format_is_assumed_only_when_asked() {
+    let module = compile(
+        "layout(binding = 3) writeonly uniform image2D image; void main() { imageStore(image, ivec2(0), vec4(1)); }",
+    );
+    assert!(refusal(&module, &options()).help().unwrap().contains("--storage-format"));
+    let mut options = options();
+    options.wgpu.storage_format = Some(StorageFormat::R32Uint);
+    assert!(refusal(&module, &options).message().contains("does not suit"));
+    options.wgpu.storage_format = Some(StorageFormat::Rgba16Float);
+    assert!(adapt_with(&module, &options).to_wgsl().unwrap().contains("texture_storage_2d<rgba16float,write>"));
+}
+
+#[test]
+fn a_spec_value_must_fit() {
+    let module = compile("layout(constant_id = 4) const int N = 1; void main() { dst[0] = N; }");
+    for value in [SpecValue::Integer(1 << 31), SpecValue::Float(0.5), SpecValue::Bool(true)] {
+        let mut options = options();
+        options.wgpu.spec.insert(4, value);
+        assert_eq!(refusal(&module, &options).code(), "spec-constant");
+    }
+}
+
+#[test]
+fn a_panic_in_naga_is_a_refusal() {
+    let module = compile("shared uvec2 pair; void main() { dst[0] = atomicAdd(pair.y, 1u); }");
+    let error = refusal(&module, &options().with_passes([]));
+    assert!(error.code() == "naga" && error.message().contains("panics"), "{error}");
+}
+
+#[test]
+fn deep_nesting_does_not_overflow_the_stack() {
+    // Once optimized, each exit nests the rest of the loop one level deeper in naga's statements.
+    let exits = "if (src[n] == dst[n]) break; dst[n]++;".repeat(900);
+    let module = compile(&format!("void main() {{ for (uint n = 0; n < 9; n++) {{ {exits} }} }}"));
+    let text = support::transform(&support::bytes(&module), &Options::default()).to_assembly().unwrap();
+    let unmerged: Vec<&str> = text.lines().filter(|line| !line.contains("OpSelectionMerge")).collect();
+    let outcome =
+        spirv_stow::transform(unmerged.join("\n").as_bytes(), &options().with_validation(spirv_stow::Validation::Off));
+    assert!(outcome.unwrap().to_wgsl().is_ok_and(|wgsl| wgsl.matches("break;").count() >= 900));
+}
+
+/// The rewrites run before any validation.
+#[test]
+fn damaged_modules_never_panic() {
+    let mut random = Random(1);
+    let mut below = |bound: usize| random.below(bound as u32) as usize;
+    let options = options().with_validation(spirv_stow::Validation::Off);
+    for path in support::files("shaders/wgpu", "spv") {
+        let module = support::words(&std::fs::read(&path).unwrap());
+        for _ in 0..seeds(100) {
+            let mut damaged = module.clone();
+            for _ in 0..=below(3) {
+                damaged[5 + below(module.len() - 5)] = below(module[3] as usize) as u32;
+            }
+            if let Err(error) = spirv_stow::transform_words(&damaged, &options) {
+                assert_ne!(error.kind(), ErrorKind::Internal, "{}: {error}", path.display());
+            }
+        }
+    }
+}
