@@ -31,7 +31,14 @@ mod present {
     const STACK_BYTES_PER_WORD: usize = 2048;
 
     pub fn check(words: &[u32]) -> Result<()> {
-        guarded(words, || load(words).map(drop))
+        guarded(words, || {
+            let (module, info) = load(words)?;
+            // wgpu does this as it makes a pipeline, and evaluates every constant expression if there are overrides.
+            match naga::back::pipeline_constants::process_overrides(&module, &info, None, &Default::default()) {
+                Ok(_) => Ok(()),
+                Err(error) => Err(refusal("naga", "naga cannot apply the defaults of the overrides", &error)),
+            }
+        })
     }
 
     pub fn to_wgsl(words: &[u32]) -> Result<String> {

@@ -82,18 +82,21 @@ impl Generator {
         self.emit(format!("%v{merge} = OpLabel"));
     }
 
+    /// Its header is the current block if that is empty, even if it is a merge block or a case.
     fn repetition(&mut self, depth: u32) {
-        let [counter, header, body, latch, merge, old, new, more] = self.ids();
-        writeln!(self.variables, "%v{counter} = OpVariable %ptr Function").unwrap();
-        self.emit(format!(
-            "OpStore %v{counter} %c0; OpBranch %v{header}; %v{header} = OpLabel; \
-             OpLoopMerge %v{merge} %v{latch} None; OpBranch %v{body}; %v{body} = OpLabel"
-        ));
+        let [counter, fresh, body, latch, merge, old, sum, new, more] = self.ids();
+        writeln!(self.variables, "%v{counter} = OpVariable %ptr Function %c0").unwrap();
+        let current = self.code.lines().next_back().and_then(|line| line.strip_suffix(" = OpLabel")).map(String::from);
+        let header = current.unwrap_or_else(|| {
+            self.emit(format!("OpBranch %v{fresh}; %v{fresh} = OpLabel"));
+            format!("%v{fresh}")
+        });
+        self.emit(format!("OpLoopMerge %v{merge} %v{latch} None; OpBranch %v{body}; %v{body} = OpLabel"));
         self.block(depth, Exits { loop_merge: Some(merge), loop_continue: Some(latch), switch_merge: None }, latch);
         self.emit(format!(
-            "%v{latch} = OpLabel; %v{old} = OpLoad %uint %v{counter}; %v{new} = OpIAdd %uint %v{old} %c1; \
-             OpStore %v{counter} %v{new}; %v{more} = OpULessThan %bool %v{new} %c3; \
-             OpBranchConditional %v{more} %v{header} %v{merge}; %v{merge} = OpLabel"
+            "%v{latch} = OpLabel; %v{old} = OpLoad %uint %v{counter}; %v{sum} = OpIAdd %uint %v{old} %c1; \
+             %v{new} = OpUMod %uint %v{sum} %c3; OpStore %v{counter} %v{new}; %v{more} = OpINotEqual %bool %v{new} %c0; \
+             OpBranchConditional %v{more} {header} %v{merge}; %v{merge} = OpLabel"
         ));
     }
 

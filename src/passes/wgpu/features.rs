@@ -6,7 +6,7 @@ use super::values::Numbers;
 use crate::diag::{Diagnostic, Result};
 use crate::edit;
 use crate::ir::{
-    Capability, Decoration, Defs, Index, Instruction, InstructionExt, Module, Op, Operand, StorageClass, Type,
+    Capability, Decoration, Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, StorageClass, Type,
 };
 use crate::passes::Context;
 use rustc_hash::FxHashSet;
@@ -64,8 +64,13 @@ fn describe(capability: Capability) -> String {
 }
 
 /// Changes nothing. It comes early, so that no rewrite meets what it does not understand.
-pub fn refuse_missing(module: &mut Module, _: &mut Context) -> Result<bool> {
+pub fn refuse_missing(module: &mut Module, context: &mut Context) -> Result<bool> {
     let index = Index::new(module);
+    if module.annotations.iter().any(|inst| inst.decoration() == Some(Decoration::NoContraction)) {
+        context
+            .log
+            .notice("WebGPU ignores NoContraction (`precise`): floats may be fused, and so round otherwise".into());
+    }
     refuse_entry_points(&index)?;
     let declarations = module.execution_modes.iter().chain(&module.annotations).chain(&module.types_global_values);
     for inst in declarations.chain(code(module)) {
@@ -90,6 +95,11 @@ fn refuse_capabilities(module: &Module, alternatives: &[Capability]) -> Result<(
     }
 }
 
+fn holds_position(index: &Index, variable: Id) -> bool {
+    let mut decorations = index.decorations(variable).iter().chain(index.decorations(index.pointee(variable)));
+    decorations.any(|applied| applied.arguments() == [Operand::BuiltIn(BuiltIn::Position)])
+}
+
 fn refuse_entry_points(index: &Index) -> Result<()> {
     let mut functions = FxHashSet::default();
     for entry in index.module.entries() {
@@ -97,6 +107,9 @@ fn refuse_entry_points(index: &Index) -> Result<()> {
         let refusal = match entry.operands.first() {
             Some(Operand::ExecutionModel(stage)) if !matches!(stage, Vertex | Fragment | GLCompute) => {
                 missing(format_args!("{stage:?} shaders"))
+            }
+            Some(Operand::ExecutionModel(Vertex)) if !entry.ids_from(2).any(|id| holds_position(index, id)) => {
+                missing("vertex shaders that output no position")
             }
             _ if !functions.insert(entry.id_at(1)) => missing("one function as several entry points"),
             _ => continue,
@@ -126,6 +139,7 @@ fn refuse_instruction(index: &Index, inst: &Instruction) -> Result<()> {
         {
             "arrays of buffers".into()
         }
+        _ if inst.decoration() == Some(Decoration::FPRoundingMode) => "a choice of rounding mode".into(),
         _ if class == Some(StorageClass::Workgroup) && inst.initializer().is_some() => {
             "initializers of Workgroup variables".into()
         }
@@ -149,6 +163,9 @@ pub fn drop_unused(module: &mut Module, _: &mut Context) -> Result<bool> {
     let has_type =
         |op, bits| module.types_global_values.iter().any(|ty| ty.op() == op && ty.literal_at(0) == Some(bits));
     let has_halves = has_type(Op::TypeFloat, 16);
+    if has_halves {
+        refuse_capabilities(module, &[Capability::StorageInputOutput16])?;
+    }
     let is_idle = |capability| match capability {
         Capability::StorageBuffer16BitAccess | Capability::UniformAndStorageBuffer16BitAccess => !has_halves,
         _ => !is_known(capability),

@@ -59,6 +59,7 @@ const REWRITES: &[(Rewrite, &str)] = &[
     (arithmetic::match_signs, "gave operands the signedness of their opcodes"),
     (flow::localize_operands, "rebuilt pointers and images in the blocks that use them"),
     (flow::restructure, "restructured switches and loop exits"),
+    (constants::shield_overrides, "loaded the operands of constant expressions from variables"),
     (unused::drop_declarations, "dropped unused functions and declarations"),
     (memory::drop_idle_layout, "dropped the layout of types that no buffer holds"),
     (memory::name_structs_apart, "named apart structs that naga would take for one"),

@@ -66,7 +66,7 @@ fn is_indifferent(index: &Index, inst: &Instruction) -> bool {
     use Op::*;
     #[rustfmt::skip]
     const INDIFFERENT: &[Op] = &[
-        Load, Store, AccessChain, InBoundsAccessChain, Undef, Phi, Select, CopyObject, FunctionCall, ReturnValue,
+        Variable, Load, Store, AccessChain, InBoundsAccessChain, Undef, Phi, Select, CopyObject, FunctionCall, ReturnValue,
         CompositeConstruct, CompositeExtract, CompositeInsert, VectorShuffle, VectorExtractDynamic,
         VectorInsertDynamic, BitwiseAnd, BitwiseOr, BitwiseXor, ShiftRightLogical, UDiv, UMod, IEqual, INotEqual,
         ULessThan, ULessThanEqual, UGreaterThan, UGreaterThanEqual, ConvertUToF, BitCount, BitFieldUExtract,

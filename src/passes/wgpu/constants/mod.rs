@@ -2,7 +2,9 @@
 
 mod fold;
 mod late;
+mod shield;
 mod sizes;
 
 pub use late::compute_late;
+pub use shield::shield_overrides;
 pub use sizes::fix_sizes;

@@ -4,7 +4,7 @@
 //!   no falling through at all. Such a switch becomes a ladder of `if`s, inside a switch with one case.
 //! - naga reads a branch from a switch to the end of the loop around it as leaving just the switch.
 //!   It now sets a flag, which is tested after the switch.
-//! - naga reads the back edge of a loop whose header is a merge block as another `break`.
+//! - naga reads the back edge of a loop whose header is a merge block as another way out of that construct.
 
 use super::locals::{append, demote, load, local};
 use super::structure::{Structure, is_loop, merge_of, successors, switch_of};
@@ -182,7 +182,7 @@ fn escape(blocks: &[Block], structure: &Structure, at: usize) -> Option<(usize, 
 fn constructs_to_reroute(blocks: &[Block], structure: &Structure) -> BTreeSet<usize> {
     let merges_at_loop = |&at: &usize| {
         let merge = merge_of(&blocks[at]).and_then(|merge| structure.position(merge.id_at(0)));
-        (is_loop(&blocks[at]) || switch_of(&blocks[at]).is_some()) && merge.is_some_and(|merge| is_loop(&blocks[merge]))
+        merge.is_some_and(|merge| is_loop(&blocks[merge]))
     };
     let escaped = structure.order.iter().filter_map(|&at| Some(escape(blocks, structure, at)?.0));
     structure.order.iter().copied().filter(merges_at_loop).chain(escaped).collect()

@@ -133,6 +133,7 @@ impl<'i, 'm> Layouts<'i, 'm> {
                     .then_some(Natural { size: stride.checked_mul(count)?, alignment })
             }
             _ if index.is_narrow(placed.ty) || index.bits(placed.ty) < 16 => None,
+            _ if index.bits(placed.ty) == 16 && self.class == StorageClass::PushConstant => None,
             _ => {
                 let bytes = index.bits(placed.ty) / 8;
                 Some(Natural { size: bytes.checked_mul(count)?, alignment: bytes * count.min(4).next_power_of_two() })

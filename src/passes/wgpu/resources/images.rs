@@ -82,8 +82,9 @@ pub fn refuse_image_use(index: &Index, inst: &Instruction) -> Result<()> {
     if inst.op() == Op::ImageTexelPointer {
         return Err(missing("atomics on images"));
     }
-    if counts_layers(index, inst) {
-        return Err(missing("queries of the number of layers in an image"));
+    let mut partial = inst.ids_from(0).filter_map(|id| sound_components(index, id));
+    if let Some((_, feature)) = partial.find(|&(sound, _)| !inst.op().is_annotation() && !takes_only(inst, sound)) {
+        return Err(missing(feature));
     }
     let Some(image) = Image::used_by(index, inst) else { return Ok(()) };
     let (op, mask) = (inst.op(), operand_mask(inst).map_or(ImageOperands::NONE, |found| found.1));
@@ -229,19 +230,25 @@ fn read_all_channels(body: &mut Body, inst: &Instruction) -> Result<()> {
     Ok(())
 }
 
-/// Whether an instruction may read the layer count in an arrayed image's size, which naga leaves out.
-fn counts_layers(index: &Index, inst: &Instruction) -> bool {
-    let is_size = |id| {
-        let query = index.def(id).filter(|def| matches!(def.op(), Op::ImageQuerySize | Op::ImageQuerySizeLod));
-        query.filter(|query| Image::used_by(index, query).is_some_and(|image| image.is_arrayed)).is_some()
-    };
-    let last = || index.lanes(index.type_of(inst.id_at(0))).saturating_sub(1);
-    let takes_others = || match inst.op() {
-        Op::CompositeExtract => inst.literal_at(1) < Some(last()),
-        Op::VectorShuffle => (2..inst.operands.len()).all(|at| inst.literal_at(at) < Some(last())),
+/// Where naga gets only the first components of an image instruction's result right: how many, and what the others are.
+fn sound_components(index: &Index, value: Id) -> Option<(u32, &'static str)> {
+    let def = index.def(value)?;
+    let (image, lanes) = (Image::used_by(index, def)?, index.lanes(def.ty()));
+    match def.op() {
+        Op::ImageQuerySize | Op::ImageQuerySizeLod => {
+            image.is_arrayed.then_some((lanes.saturating_sub(1), "queries of the number of layers in an image"))
+        }
+        Op::ImageGather | Op::ImageDrefGather => None,
+        _ => (image.is_depth && lanes > 1).then_some((1, "reads of more than one channel of a depth image")),
+    }
+}
+
+fn takes_only(inst: &Instruction, components: u32) -> bool {
+    match inst.op() {
+        Op::CompositeExtract => inst.literal_at(1) < Some(components),
+        Op::VectorShuffle => (2..inst.operands.len()).all(|at| inst.literal_at(at) < Some(components)),
         _ => false,
-    };
-    inst.ids_from(0).any(is_size) && !takes_others()
+    }
 }
 
 /// naga panics unless the module has the type of an arrayed image's coordinates without the layer.
