@@ -64,19 +64,19 @@ pub fn finish(mut encoder: wgpu::CommandEncoder, buffer: &wgpu::Buffer) -> Vec<u
     support::words(&copy.get_mapped_range(..).unwrap())
 }
 
-pub fn pipeline(source: wgpu::ShaderSource, overrides: &[(&str, f64)]) -> wgpu::ComputePipeline {
+pub fn pipeline(source: wgpu::ShaderSource, entry_point: &str, overrides: &[(&str, f64)]) -> wgpu::ComputePipeline {
     GPU.0.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
         label: None,
         layout: None,
         module: &shader(source),
-        entry_point: None,
+        entry_point: Some(entry_point),
         compilation_options: wgpu::PipelineCompilationOptions { constants: overrides, ..Default::default() },
         cache: None,
     })
 }
 
-/// The bindings that a shader uses, which are all that its automatic layout has, and its bytes of push constants.
-fn needs(source: &wgpu::ShaderSource) -> (Vec<u32>, usize) {
+/// The first entry point's name, its bindings, which are all that an automatic layout has, and its bytes of push constants.
+fn needs(source: &wgpu::ShaderSource) -> (String, Vec<u32>, usize) {
     use wgpu::naga::{self, valid};
     let module = match source {
         wgpu::ShaderSource::SpirV(words) => {
@@ -92,12 +92,13 @@ fn needs(source: &wgpu::ShaderSource) -> (Vec<u32>, usize) {
     let used = || module.global_variables.iter().filter(|(handle, _)| !info.get_entry_point(0)[*handle].is_empty());
     let pushed = used().find(|(_, variable)| variable.space == naga::AddressSpace::Immediate);
     let bytes = pushed.map_or(0, |(_, variable)| module.types[variable.ty].inner.size(module.to_ctx()));
-    (used().filter_map(|(_, variable)| Some(variable.binding?.binding)).collect(), bytes as usize)
+    let bindings = used().filter_map(|(_, variable)| Some(variable.binding?.binding)).collect();
+    (module.entry_points[0].name.clone(), bindings, bytes as usize)
 }
 
 pub fn run(source: wgpu::ShaderSource, dispatch: &Dispatch, overrides: &[(&str, f64)]) -> Vec<u32> {
-    let (bindings, pushed_bytes) = needs(&source);
-    let pipeline = pipeline(source, overrides);
+    let (entry_point, bindings, pushed_bytes) = needs(&source);
+    let pipeline = pipeline(source, &entry_point, overrides);
     let buffers = [buffer(&dispatch.src), buffer(&vec![0; dispatch.dst_words]), buffer(&support::table())];
     let resources = bindings.into_iter().map(|at| (at, buffers[at as usize].as_entire_binding())).collect();
     let mut encoder = GPU.0.create_command_encoder(&Default::default());

@@ -3,13 +3,13 @@
 use crate::support::{self, Dispatch};
 use crate::{adapt, adapt_with, assert_computes, assert_same, check_all, compile, gpu, on_vulkan, options};
 use spirv_stow::wgpu::{ResourceKind, SpecValue};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 fn named(paths: Vec<PathBuf>) -> impl Iterator<Item = (String, PathBuf)> {
     paths.into_iter().map(|path| (path.display().to_string(), path))
 }
 
-fn read(path: &PathBuf) -> Vec<u32> {
+fn read(path: &Path) -> Vec<u32> {
     support::words(&std::fs::read(path).unwrap())
 }
 
@@ -21,7 +21,8 @@ fn assert_matches_vulkan(module: &[u32]) {
 
 #[test]
 fn cases_compute_their_expected_values() {
-    check_all(named(support::files("shaders/wgpu", "expected")), |path| {
+    let cases = ["shaders/wgpu", "shaders/vulkan"].map(|folder| support::files(folder, "expected"));
+    check_all(named(cases.concat()), |path| {
         assert_computes(&read(&path.with_extension("spv")), &Dispatch::standard(), &support::expected(&path));
     });
 }
@@ -42,6 +43,25 @@ fn glsl_shaders_compute_what_vulkan_does() {
             assert_matches_vulkan(&module);
             assert_matches_vulkan(&support::tools::optimize(&module, &["-O", "--scalar-block-layout"]));
         }
+    });
+}
+
+/// `SPIRV_STOW_CORPUS` names another folder of modules, of any stage. Those that are refused are skipped.
+#[test]
+fn what_is_accepted_is_valid_and_final_and_so_is_its_wgsl() {
+    use wgpu::naga::valid::{Capabilities, ValidationFlags, Validator};
+    let folder = std::env::var("SPIRV_STOW_CORPUS").unwrap_or("shaders/wgpu/host".into());
+    let mut options = options();
+    options.wgpu.assume_zero_base = true;
+    let paths = support::files(&folder, "spv").into_iter();
+    let accepted: Vec<_> = paths.filter(|path| spirv_stow::transform_words(&read(path), &options).is_ok()).collect();
+    assert!(!accepted.is_empty());
+    check_all(named(accepted), |path| match adapt_with(&read(&path), &options).to_wgsl() {
+        Ok(text) => {
+            let module = wgpu::naga::front::wgsl::parse_str(&text).unwrap_or_else(|error| panic!("{error}"));
+            Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).unwrap();
+        }
+        Err(error) => assert!(error.message().contains("Point"), "{error}"),
     });
 }
 

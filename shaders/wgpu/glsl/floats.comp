@@ -14,6 +14,7 @@ void main() {
   ivec2 exponent;
   vec2 significand = frexp(vec2(float(src[i]) * -0.125, float(i)), exponent);
   uint flags = uint(a != b) + 2u * uint(a == b) + 4u * uint(isnan(a)) + 8u * uint(isinf(b)) + 16u * uint(!(a < b));
+  flags += 4096u * uint(normalize(float(i) - 99.5) + reflect(2.0, 1.0) + faceforward(1.0, float(i & 1u) - 0.5, 1.0) + 9.5);
   dst[i] = flags + 32u * uint(int(64.0 * fraction.x + whole.x + whole.y) + exponent.x + 3 * exponent.y)
       + floatBitsToUint(significand.x) + floatBitsToUint(significand.y) + uint(any(notEqual(vec2(a, 0), vec2(b, 0))));
 }

@@ -6,7 +6,7 @@ use crate::gpu::{self, GPU};
 use crate::support;
 use crate::{adapt, adapt_with, assert_same, options};
 use spirv_stow::Output;
-use spirv_stow::wgpu::ResourceKind;
+use spirv_stow::wgpu::{Resource, ResourceKind};
 use wgpu::util::DeviceExt;
 
 /// Of the picture, in pixels. A row of it is as long as wgpu wants a copied row to be.
@@ -25,14 +25,20 @@ fn compile(name: &str) -> Vec<u32> {
     support::tools::glslang(&source, &["-S", name.rsplit('.').next().unwrap(), "--target-env", "vulkan1.1"])
 }
 
-fn texture(side: u32, layers: u32, usage: wgpu::TextureUsages, contents: &[u32]) -> wgpu::Texture {
+fn texture(
+    format: wgpu::TextureFormat,
+    side: u32,
+    layers: u32,
+    usage: wgpu::TextureUsages,
+    contents: &[u32],
+) -> wgpu::Texture {
     let descriptor = wgpu::TextureDescriptor {
         label: None,
         size: wgpu::Extent3d { width: side, height: side, depth_or_array_layers: layers },
         mip_level_count: 1,
         sample_count: 1,
         dimension: wgpu::TextureDimension::D2,
-        format: FORMAT,
+        format,
         usage,
         view_formats: &[],
         texture_binding_view_dimension: None,
@@ -65,7 +71,7 @@ fn draw(vertex: wgpu::ShaderSource, fragment: wgpu::ShaderSource, adapted: &Outp
         multiview_mask: None,
         cache: None,
     });
-    let layers = texture(TEXELS, LAYERS, Usages::TEXTURE_BINDING, &texels()).create_view(&Default::default());
+    let layers = texture(FORMAT, TEXELS, LAYERS, Usages::TEXTURE_BINDING, &texels()).create_view(&Default::default());
     let linear = wgpu::FilterMode::Linear;
     let sampler = device.create_sampler(&wgpu::SamplerDescriptor {
         mag_filter: linear,
@@ -76,7 +82,7 @@ fn draw(vertex: wgpu::ShaderSource, fragment: wgpu::ShaderSource, adapted: &Outp
         ResourceKind::Sampler => (resource.new.binding, wgpu::BindingResource::Sampler(&sampler)),
         _ => (resource.new.binding, wgpu::BindingResource::TextureView(&layers)),
     });
-    let target = texture(SIDE, 1, Usages::RENDER_ATTACHMENT | Usages::COPY_SRC, &blank);
+    let target = texture(FORMAT, SIDE, 1, Usages::RENDER_ATTACHMENT | Usages::COPY_SRC, &blank);
     let view = &target.create_view(&Default::default());
     let attachment =
         wgpu::RenderPassColorAttachment { view, depth_slice: None, resolve_target: None, ops: Default::default() };
@@ -118,19 +124,27 @@ fn a_split_sampler_draws_what_vulkan_does() {
 }
 
 #[test]
-fn a_literal_sampler_finds_the_same_texels_with_normalized_coordinates() {
-    let output =
-        adapt(&support::words(&std::fs::read(support::repository("shaders/wgpu/host/literal_sampler.spv")).unwrap()));
+fn a_literal_sampler_finds_the_same_texels() {
+    read_past_the_edges("literal_sampler.spv", FORMAT);
+    read_past_the_edges("integer_image.spv", wgpu::TextureFormat::Rgba8Uint);
+}
+
+fn read_past_the_edges(kernel: &str, format: wgpu::TextureFormat) {
+    let output = adapt(&support::words(&std::fs::read(support::repository("shaders/wgpu/host").join(kernel)).unwrap()));
     let literal = output.bindings.module_inputs.iter().find(|input| input.kind == "literal-sampler").unwrap();
     assert_eq!(literal.field("mask"), Some(0x13), "normalized, clamped to the edge, nearest");
     let texels = &texels()[..(TEXELS * TEXELS) as usize];
-    let view = texture(TEXELS, 1, wgpu::TextureUsages::TEXTURE_BINDING, texels).create_view(&Default::default());
+    let view =
+        texture(format, TEXELS, 1, wgpu::TextureUsages::TEXTURE_BINDING, texels).create_view(&Default::default());
     let (sampler, dst) = (GPU.0.create_sampler(&Default::default()), gpu::buffer(&[0; 81]));
-    let pipeline = gpu::pipeline(gpu::spirv(&output.words), &[]);
+    let pipeline = gpu::pipeline(gpu::spirv(&output.words), "k", &[]);
     let mut encoder = GPU.0.create_command_encoder(&Default::default());
     let mut pass = encoder.begin_compute_pass(&Default::default());
     pass.set_pipeline(&pipeline);
-    for group in output.bindings.resources.chunk_by(|a, b| a.new.set == b.new.set) {
+    // An automatic layout leaves out the sampler of an integer image, which is no longer used.
+    let is_used = |resource: &&Resource| format == FORMAT || resource.kind != ResourceKind::Sampler;
+    let used: Vec<_> = output.bindings.resources.iter().filter(is_used).collect();
+    for group in used.chunk_by(|a, b| a.new.set == b.new.set) {
         let resources = group.iter().map(|resource| match resource.kind {
             ResourceKind::Sampler => (resource.new.binding, wgpu::BindingResource::Sampler(&sampler)),
             ResourceKind::Texture => (resource.new.binding, wgpu::BindingResource::TextureView(&view)),

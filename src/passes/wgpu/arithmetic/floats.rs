@@ -30,7 +30,8 @@ fn is_wanted(index: &Index, inst: &Instruction) -> bool {
     match inst.op() {
         Op::FOrdNotEqual => true,
         // WGSL has neither.
-        Op::IsNan | Op::IsInf => index.bits(index.type_of(inst.id_at(0))) == 32,
+        Op::IsNan => true,
+        Op::IsInf => index.bits(index.type_of(inst.id_at(0))) <= 32,
         op if opposite(op).is_some() => true,
         _ => matches!(index.glsl_op(inst), Some(NMin | NMax | NClamp | Modf | ModfStruct | Frexp | FrexpStruct)),
     }
@@ -61,8 +62,11 @@ fn compare(body: &mut Body, op: Op, bools: Id, operands: [Id; 2]) -> Id {
     body.apply(Op::Select, bools, [less, less, greater])
 }
 
-/// Compares the bits of a 32-bit float's magnitude with those of infinity.
-fn test_magnitude(body: &mut Body, op: Op, ty: Id, value: Id) -> Id {
+/// Compares the bits of a float's magnitude with those of infinity, once it is 32 bits wide.
+fn test_magnitude(body: &mut Body, op: Op, from: Id, value: Id) -> Id {
+    let float = body.editor.intern(Op::TypeFloat, None, vec![32u32.into()]);
+    let ty = body.editor.shaped_like(from, float);
+    let value = if ty == from { value } else { body.apply(Op::FConvert, ty, [value]) };
     let uints = body.editor.with_sign(ty, false);
     let bits = body.bitcast(value, ty, uints);
     let magnitude = body.with_constant(Op::BitwiseAnd, uints, bits, SIGN - 1);
@@ -70,11 +74,7 @@ fn test_magnitude(body: &mut Body, op: Op, ty: Id, value: Id) -> Id {
 }
 
 fn is_nan(body: &mut Body, ty: Id, value: Id) -> Id {
-    if body.editor.bits(ty) == 32 {
-        return test_magnitude(body, Op::UGreaterThan, ty, value);
-    }
-    let bools = body.editor.bools_like(ty);
-    body.apply(Op::IsNan, bools, [value])
+    test_magnitude(body, Op::UGreaterThan, ty, value)
 }
 
 /// `FMin` or `FMax`, but giving the other operand where one is NaN.

@@ -98,8 +98,15 @@ pub fn narrow_operands(module: &mut Module, _: &mut Context) -> Result<bool> {
             for at in wide_operands(index, inst) {
                 let (value, ty) = (inst.id_at(at), index.type_of(inst.id_at(at)));
                 let narrow = body.editor.ints_like(ty, 32, false);
-                narrowed.operands[at] = Operand::IdRef(match index.integer(value) {
-                    Some(constant) => body.editor.constant(narrow, constant),
+                let parts = index
+                    .def(value)
+                    .filter(|def| def.op() == Op::ConstantComposite)
+                    .map_or(vec![value], |def| def.ids_from(0).collect());
+                let constants: Option<Vec<Id>> =
+                    parts.into_iter().map(|part| Some(body.editor.uint(index.integer(part)? as u32))).collect();
+                narrowed.operands[at] = Operand::IdRef(match constants {
+                    Some(constants) if constants.len() == 1 => constants[0],
+                    Some(constants) => body.composite(narrow, constants),
                     None => body.resize(value, ty, narrow),
                 });
             }

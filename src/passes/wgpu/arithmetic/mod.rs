@@ -4,6 +4,7 @@ mod bitcasts;
 mod composites;
 mod floats;
 mod integers;
+mod shapes;
 mod signs;
 mod widen;
 
@@ -11,5 +12,6 @@ pub use bitcasts::expand_bitcasts;
 pub use composites::expand_composites;
 pub use floats::expand_floats;
 pub use integers::{expand_integers, narrow_operands};
+pub use shapes::expand_shapes;
 pub use signs::match_signs;
 pub use widen::widen;

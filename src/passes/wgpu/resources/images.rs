@@ -13,6 +13,7 @@ use spirv::{Dim, GlslStd450Op, ImageFormat, ImageOperands};
 /// An `OpTypeImage`.
 pub struct Image {
     texel: Id,
+    pub holds_integers: bool,
     /// How many coordinates it takes, without the layer.
     pub axes: u32,
     pub is_arrayed: bool,
@@ -30,6 +31,7 @@ impl Image {
         let def = def.filter(|def| def.op() == Op::TypeImage)?;
         Some(Self {
             texel: def.id_at(0),
+            holds_integers: defs.is_signed(def.id_at(0)).is_some(),
             axes: match def.operands.get(1)? {
                 Operand::Dim(Dim::Dim1D | Dim::DimBuffer) => 1,
                 Operand::Dim(Dim::Dim3D | Dim::DimCube) => 3,
@@ -108,9 +110,7 @@ pub fn refuse_image_use(index: &Index, inst: &Instruction) -> Result<()> {
         _ if is_sampling(op) && (compares || image.is_depth) && (has_level || mask.contains(ImageOperands::GRAD)) => {
             "depth sampling with gradients, or at a level other than 0"
         }
-        _ if is_sampling(op) && op != Op::ImageGather && index.is_signed(image.texel).is_some() => {
-            "sampling of integer images"
-        }
+        _ if is_sampling(op) && op != Op::ImageGather && image.holds_integers => "sampling of integer images",
         _ => return Ok(()),
     }))
 }

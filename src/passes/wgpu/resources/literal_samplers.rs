@@ -5,7 +5,9 @@ use super::images::{Image, at_coordinates, is_sampling};
 use super::slot_of;
 use crate::diag::Result;
 use crate::edit::Body;
-use crate::ir::{Capability, Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, id_operands};
+use crate::ir::{
+    Capability, Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, id_operands, instruction,
+};
 use crate::passes::Context;
 use crate::passes::wgpu::Slot;
 use crate::passes::wgpu::features::require;
@@ -13,9 +15,12 @@ use crate::passes::wgpu::reflection::LITERAL_SAMPLER;
 use crate::passes::wgpu::rewrite::{keep, replace};
 use crate::passes::wgpu::values::Numbers;
 use rustc_hash::FxHashMap;
+use spirv::GlslStd450Op;
 
 /// Bits of an OpenCL sampler's mask.
 const NORMALIZED: u32 = 0x1;
+/// Set for a border colour and for repetition.
+const BEYOND_EDGE: u32 = 0xc;
 const LINEAR: u32 = 0x20;
 
 pub fn normalize_coordinates(module: &mut Module, context: &mut Context) -> Result<bool> {
@@ -41,6 +46,10 @@ pub fn normalize_coordinates(module: &mut Module, context: &mut Context) -> Resu
             |index, inst| sampled(index, inst).is_some(),
             |body, inst| {
                 let Some((image, mask, kind)) = sampled(body.editor.index, inst) else { return keep(body, inst) };
+                if kind.holds_integers && !kind.is_arrayed && mask & (LINEAR | BEYOND_EDGE) == 0 {
+                    fetch(body, inst, image, &kind);
+                    return Ok(());
+                }
                 let coordinates = divide(body, inst.id_at(1), image, &kind, mask & LINEAR != 0);
                 keep(body, &at_coordinates(inst, coordinates))
             },
@@ -51,27 +60,50 @@ pub fn normalize_coordinates(module: &mut Module, context: &mut Context) -> Resu
     Ok(changed)
 }
 
-fn divide(body: &mut Body, coordinates: Id, image: Id, kind: &Image, is_linear: bool) -> Id {
-    let ty = body.editor.type_of(coordinates);
-    let (float, uint, level) = (body.editor.scalar(ty), body.editor.uint_type(), body.editor.uint(0));
-    let size_type = match kind.axes + u32::from(kind.is_arrayed) {
+/// The image's size along each axis, as floats.
+fn extents(body: &mut Body, image: Id, kind: &Image, float: Id) -> Vec<Id> {
+    let (uint, level) = (body.editor.uint_type(), body.editor.uint(0));
+    let ty = match kind.axes + u32::from(kind.is_arrayed) {
         1 => uint,
         lanes => body.editor.vector_type(uint, lanes),
     };
-    let size = body.emit(Op::ImageQuerySizeLod, size_type, id_operands([image, level]));
+    let size = body.emit(Op::ImageQuerySizeLod, ty, id_operands([image, level]));
+    let extent = |axis| {
+        let extent = if ty == uint { size } else { body.extract(uint, size, axis) };
+        body.apply(Op::ConvertUToF, float, [extent])
+    };
+    (0..kind.axes).map(extent).collect()
+}
+
+fn divide(body: &mut Body, coordinates: Id, image: Id, kind: &Image, is_linear: bool) -> Id {
+    let ty = body.editor.type_of(coordinates);
+    let float = body.editor.scalar(ty);
     let mut components = body.components(coordinates, ty);
-    for (component, axis) in components.iter_mut().zip(0..kind.axes) {
+    for (component, extent) in components.iter_mut().zip(extents(body, image, kind, float)) {
         if !is_linear {
             // The middle of the texel, so that rounding cannot lead to its neighbour.
-            let corner = body.glsl(spirv::GlslStd450Op::Floor, float, [*component]);
+            let corner = body.glsl(GlslStd450Op::Floor, float, [*component]);
             *component = body.with_constant(Op::FAdd, float, corner, 0.5f32.to_bits().into());
         }
-        let extent = match size_type == uint {
-            true => size,
-            false => body.emit(Op::CompositeExtract, uint, vec![Operand::IdRef(size), axis.into()]),
-        };
-        let extent = body.apply(Op::ConvertUToF, float, [extent]);
         *component = body.apply(Op::FDiv, float, [*component, extent]);
     }
     body.gather(ty, components)
+}
+
+/// Reads the nearest texel within the image, since WebGPU samples no integers.
+fn fetch(body: &mut Body, sample: &Instruction, image: Id, kind: &Image) {
+    let ty = body.editor.type_of(sample.id_at(1));
+    let (float, uint) = (body.editor.scalar(ty), body.editor.uint_type());
+    let mut components = body.components(sample.id_at(1), ty);
+    components.truncate(kind.axes as usize);
+    for (component, extent) in components.iter_mut().zip(extents(body, image, kind, float)) {
+        let (first, last) =
+            (body.editor.constant(float, 0), body.with_constant(Op::FSub, float, extent, 1f32.to_bits().into()));
+        let clamped = body.glsl(GlslStd450Op::FClamp, float, [*component, first, last]);
+        *component = body.apply(Op::ConvertFToU, uint, [clamped]);
+    }
+    let ty = if kind.axes == 1 { uint } else { body.editor.vector_type(uint, kind.axes) };
+    let mut operands = id_operands([image, body.gather(ty, components)]);
+    operands.extend([Operand::ImageOperands(spirv::ImageOperands::LOD), Operand::IdRef(body.editor.uint(0))]);
+    body.push(instruction(Op::ImageFetch, sample.result_type, sample.result_id, operands));
 }
