@@ -33,6 +33,7 @@ type Rewrite = fn(&mut Module, &mut Context) -> Result<bool>;
 const REWRITES: &[(Rewrite, &str)] = &[
     (informative::strip, "dropped what only informs"),
     (flow::order_blocks, "ordered the blocks, and dropped those that nothing reaches"),
+    (constants::hoist_undefined, "moved OpUndef to module scope"),
     (constants::fix_sizes, "fixed specialization constants"),
     (unused::drop_declarations, "dropped unused functions and declarations"),
     (stages::assume_zero_base, "replaced BaseVertex and BaseInstance by zero"),
@@ -47,6 +48,7 @@ const REWRITES: &[(Rewrite, &str)] = &[
     (memory::adapt_access_flags, "adapted the access decorations of resources"),
     (memory::simplify_accesses, "simplified memory operands, copies and barriers"),
     (memory::flatten, "turned variables into arrays of words"),
+    (memory::split_bulk_accesses, "split the loads and stores of aggregates that hold atomics"),
     (memory::emulate_atomics, "turned atomics of the other signedness into loops"),
     (varyings::split_aggregates, "gave each location of an aggregate input or output a variable"),
     (varyings::flatten_integers, "made integer outputs flat"),

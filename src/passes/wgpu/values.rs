@@ -1,5 +1,6 @@
 //! Scalars and vectors: their types, and short ways to compute with them.
 
+use crate::diag::{Diagnostic, Result};
 use crate::edit::{Body, Editor};
 use crate::ir::{Defs, ExtSet, Id, Instruction, InstructionExt, Module, Op, Operand, StorageClass, Type, id_operands};
 use spirv::GlslStd450Op;
@@ -145,6 +146,30 @@ impl Body<'_, '_, '_> {
     /// The reverse of [`Self::components`].
     pub(super) fn gather(&mut self, ty: Id, components: Vec<Id>) -> Id {
         if let [scalar] = components[..] { scalar } else { self.apply(Op::CompositeConstruct, ty, components) }
+    }
+
+    /// A part of a composite, by an instruction even if the composite is a constant.
+    pub(super) fn take(&mut self, ty: Id, composite: Id, part: u32) -> Id {
+        self.emit(Op::CompositeExtract, ty, vec![Operand::IdRef(composite), Operand::LiteralBit32(part)])
+    }
+
+    /// Calls `visit` with the number and type of each part of a composite type.
+    pub(super) fn for_parts<T>(
+        &mut self,
+        ty: Id,
+        mut visit: impl FnMut(&mut Body, u32, Id) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let no_parts = || Diagnostic::bad_input("type-mismatch", "a composite of a fixed size was expected");
+        let count = self.editor.part_count(ty).ok_or_else(no_parts)?;
+        let part =
+            |part| self.editor.check_growth().and_then(|()| visit(self, part, self.editor.part(ty, part).unwrap_or(0)));
+        (0..count).map(part).collect()
+    }
+
+    /// A composite of type `ty`, whose parts `make` gives from their number and type.
+    pub(super) fn build(&mut self, ty: Id, make: impl FnMut(&mut Body, u32, Id) -> Result<Id>) -> Result<Id> {
+        let parts = self.for_parts(ty, make)?;
+        Ok(self.apply(Op::CompositeConstruct, ty, parts))
     }
 
     /// A pointer to the `ty` that `indices` lead to.

@@ -1,6 +1,6 @@
 //! `OpCopyLogical`, and `OpSelect` of aggregates, part by part.
 
-use crate::diag::{Diagnostic, Result};
+use crate::diag::Result;
 use crate::edit::Body;
 use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Module, Op};
 use crate::passes::Context;
@@ -17,29 +17,13 @@ pub fn expand_composites(module: &mut Module, _: &mut Context) -> Result<bool> {
     })
 }
 
-/// An aggregate of type `ty`, whose parts `make` gives from their number and type.
-fn by_parts(body: &mut Body, ty: Id, mut make: impl FnMut(&mut Body, u32, Id) -> Result<Id>) -> Result<Id> {
-    let count = body.editor.part_count(ty).filter(|_| body.editor.is_aggregate(ty));
-    let count = count.ok_or_else(|| Diagnostic::bad_input("type-mismatch", "the types differ in more than layout"))?;
-    let mut parts = Vec::new();
-    for part in 0..count {
-        body.editor.check_growth()?;
-        parts.push(make(body, part, body.editor.part(ty, part).unwrap_or(0))?);
-    }
-    Ok(body.apply(Op::CompositeConstruct, ty, parts))
-}
-
-fn extract(body: &mut Body, ty: Id, value: Id, part: u32) -> Id {
-    body.emit(Op::CompositeExtract, ty, vec![crate::ir::Operand::IdRef(value), part.into()])
-}
-
 fn copy(body: &mut Body, value: Id, from: Id, to: Id) -> Result<Id> {
     if from == to {
         return Ok(value);
     }
-    by_parts(body, to, |body, part, to| {
+    body.build(to, |body, part, to| {
         let from = body.editor.part(from, part).unwrap_or(0);
-        let value = extract(body, from, value, part);
+        let value = body.take(from, value, part);
         copy(body, value, from, to)
     })
 }
@@ -48,8 +32,8 @@ fn select(body: &mut Body, ty: Id, condition: Id, choices: [Id; 2]) -> Result<Id
     if !body.editor.is_aggregate(ty) {
         return Ok(body.apply(Op::Select, ty, [condition, choices[0], choices[1]]));
     }
-    by_parts(body, ty, |body, part, ty| {
-        let choices = choices.map(|choice| extract(body, ty, choice, part));
+    body.build(ty, |body, part, ty| {
+        let choices = choices.map(|choice| body.take(ty, choice, part));
         select(body, ty, condition, choices)
     })
 }

@@ -6,7 +6,9 @@
 use super::fold::{fold, scalar_bits, scalar_constant, sign_extend};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::Editor;
-use crate::ir::{Decoration, Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, Type, instruction};
+use crate::ir::{
+    Chain, Decoration, Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, Type, instruction,
+};
 use crate::passes::Context;
 use crate::passes::wgpu::rewrite::{code, undecorate};
 use crate::passes::wgpu::stages::entries_of;
@@ -46,6 +48,9 @@ pub fn fix_sizes(module: &mut Module, context: &mut Context) -> Result<bool> {
     }
     editor.finish()?.apply(module);
     undecorate(module, |id, decoration| decoration == Decoration::SpecId && reasons.contains_key(&id));
+    if context.bindings.fixed.iter().any(|fixed| fixed.is_default) {
+        refuse_short_arrays(&Index::new(module), &reasons)?;
+    }
     Ok(set_local_sizes(module)? | !reasons.is_empty())
 }
 
@@ -149,6 +154,26 @@ fn announce(index: &Index, inst: &Instruction, fixed: FixedConstant, reason: &st
         false => format!("fixed specialization constant {id}{name} at {value}"),
     });
     context.bindings.fixed.push(fixed);
+}
+
+/// clspv gives a `local` argument one element by default, which a constant index may already be past.
+fn refuse_short_arrays(index: &Index, fixed: &FxHashMap<Id, &str>) -> Result<()> {
+    for (inst, chain) in code(index.module).filter_map(|inst| Some((inst, Chain::of(inst)?))) {
+        let mut ty = index.pointee(chain.base);
+        for step in chain.indices().map(|step| index.integer(step).unwrap_or(0)) {
+            if let Type::Array { length: Some(length), .. } = index.kind(ty)
+                && fixed.contains_key(&length)
+                && index.integer(length) <= Some(step)
+            {
+                let message = format!("element {step} is past the end of {}", index.type_name(ty));
+                return Err(Diagnostic::unsupported("spec-constant", message)
+                    .at(index.locate(inst))
+                    .with_help("the length is a specialization constant: choose it with --spec ID=VALUE"));
+            }
+            ty = index.part(ty, step as u32).unwrap_or(0);
+        }
+    }
+    Ok(())
 }
 
 fn set_local_sizes(module: &mut Module) -> Result<bool> {

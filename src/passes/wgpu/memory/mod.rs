@@ -2,6 +2,7 @@
 
 mod accesses;
 mod atomics;
+mod bulk;
 mod flags;
 mod layout;
 mod survey;
@@ -10,6 +11,7 @@ mod words;
 
 pub use accesses::simplify_accesses;
 pub use atomics::emulate_atomics;
+pub use bulk::split_bulk_accesses;
 pub use flags::adapt_access_flags;
 pub use types::{drop_idle_layout, name_structs_apart};
 pub use words::flatten;

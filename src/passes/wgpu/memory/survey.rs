@@ -1,9 +1,10 @@
 //! Finds the variables that naga cannot take with the type that they have.
 
 use super::atomics::{compares_signed, is_misread};
+use super::bulk::is_bulk;
 use super::layout::Layouts;
 use super::{is_laid_out, is_storage_buffer};
-use crate::analysis::logical::{Origins, Place, Source};
+use crate::analysis::logical::{Origins, Place, Source, Step};
 use crate::analysis::{CallGraph, TypeSet};
 use crate::diag::Result;
 use crate::ir::{Decoration, Defs, Id, Index, Instruction, InstructionExt, Op, StorageClass, Type};
@@ -12,11 +13,12 @@ use crate::profile::Rules;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// How one variable is used.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Usage {
     pub has_atomics: bool,
     pub compares_signed: bool,
-    has_aggregate_access: bool,
+    /// The pointers through which a struct or an array is loaded or stored.
+    pub bulk: Vec<Id>,
     /// Why it must become words, if a single access shows that.
     fault: Option<&'static str>,
 }
@@ -32,20 +34,24 @@ pub fn is_row_major(index: &Index, ty: &Instruction) -> bool {
     index.decorations(ty.id()).iter().any(|applied| applied.decoration == Decoration::RowMajor)
 }
 
+fn holding_row_major(index: &Index) -> TypeSet {
+    TypeSet::containing(index, |ty| is_row_major(index, ty))
+}
+
 /// The variables that must become arrays of words, each with its usage and the reason.
 pub fn misfits(index: &Index, layouts: &FxHashMap<StorageClass, Layouts>) -> Result<Vec<(Id, Usage, &'static str)>> {
-    let row_major = TypeSet::containing(index, |ty| is_row_major(index, ty));
-    let usages = usages(index, &row_major)?;
+    let row_major = holding_row_major(index);
+    let mut usages = usages(index)?;
     // naga would transpose what it loads from a local of such a type too.
     let is_local_copy = |ty: &Instruction| {
         index.pointer(ty.id()).is_some_and(|pointer| !is_laid_out(pointer.class) && row_major.contains(pointer.pointee))
     };
     let has_local_copies = index.module.types_global_values.iter().any(is_local_copy);
     let misfit = |id: Id| {
-        let (ty, usage) = (index.pointee(id), usages.get(&id).copied().unwrap_or_default());
+        let (ty, usage) = (index.pointee(id), usages.remove(&id).unwrap_or_default());
         let reason = match () {
             () if !layouts.get(&layout_class(index, id)?)?.is_natural(ty) => "WGSL cannot declare its layout",
-            () if usage.has_atomics && usage.has_aggregate_access => "it has atomics, and is also accessed in bulk",
+
             () if has_local_copies && row_major.contains(ty) => "its row-major matrices are copied to variables",
             () => usage.fault?,
         };
@@ -54,7 +60,8 @@ pub fn misfits(index: &Index, layouts: &FxHashMap<StorageClass, Layouts>) -> Res
     Ok(index.globals().map(InstructionExt::id).filter_map(misfit).collect())
 }
 
-fn usages(index: &Index, row_major: &TypeSet) -> Result<FxHashMap<Id, Usage>> {
+pub fn usages(index: &Index) -> Result<FxHashMap<Id, Usage>> {
+    let row_major = &holding_row_major(index);
     let roots = CallGraph::new(index).roots(index);
     let origins = Origins::solve(index, &Rules::CLASSES_ONLY, &roots, &FxHashSet::default())?;
     let mut usages = FxHashMap::<Id, Usage>::default();
@@ -74,7 +81,7 @@ fn usages(index: &Index, row_major: &TypeSet) -> Result<FxHashMap<Id, Usage>> {
             let usage = usages.entry(root.id).or_default();
             usage.has_atomics |= inst.is_atomic();
             usage.compares_signed |= compares_signed(inst.op()) == Some(true);
-            usage.has_aggregate_access |= index.is_aggregate(place.pointer.pointee);
+            usage.bulk.extend(is_bulk(index, place.pointer.pointee).then_some(pointer));
             let in_vector = place.array.is_some_and(|holder| index.lanes(holder) > 1);
             usage.fault = usage.fault.or(match () {
                 () if inst.is_atomic() && in_vector => Some("it has atomics on components of vectors"),
@@ -97,7 +104,6 @@ fn usages(index: &Index, row_major: &TypeSet) -> Result<FxHashMap<Id, Usage>> {
 /// Whether naga gets an access right in a variable with row-major matrices. It loads and transposes
 /// where the pointer is made, from a member or from one array of matrices.
 fn reads_whole_matrix(index: &Index, row_major: &TypeSet, mut ty: Id, place: &Place) -> bool {
-    use crate::analysis::logical::Step;
     // The steps that have been taken since a row-major member.
     let mut depth = None;
     for step in &place.path {

@@ -46,7 +46,7 @@ impl Access<'_, '_, '_, '_> {
         };
         (0..count).try_for_each(|number| {
             let (at, part) = self.part(offset, placed, number)?;
-            let value = self.body.emit(Op::CompositeExtract, part.ty, vec![Operand::IdRef(value), number.into()]);
+            let value = self.body.take(part.ty, value, number);
             self.store(at, part, value)
         })
     }

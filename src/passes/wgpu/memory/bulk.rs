@@ -1,0 +1,62 @@
+//! naga gives the words that meet atomics a type of their own, and then cannot load or store a struct
+//! or array that holds one. Such accesses go part by part.
+
+use super::survey::usages;
+use crate::diag::Result;
+use crate::edit::Body;
+use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Module, Op, StorageClass, Type};
+use crate::passes::Context;
+use crate::passes::wgpu::rewrite::{code, replace};
+use crate::passes::wgpu::values::Numbers;
+use rustc_hash::FxHashSet;
+
+pub fn split_bulk_accesses(module: &mut Module, _: &mut Context) -> Result<bool> {
+    if !code(module).any(InstructionExt::is_atomic) {
+        return Ok(false);
+    }
+    let usages = usages(&Index::new(module))?.into_values();
+    let pointers: FxHashSet<Id> = usages.filter(|usage| usage.has_atomics).flat_map(|usage| usage.bulk).collect();
+    let wanted =
+        |_: &Index, inst: &Instruction| matches!(inst.op(), Op::Load | Op::Store) && pointers.contains(&inst.id_at(0));
+    replace(module, wanted, |body, inst| {
+        let (address, ty) = (inst.id_at(0), body.editor.pointee(inst.id_at(0)));
+        let class = body.editor.pointer_of(address).map_or(StorageClass::Workgroup, |pointer| pointer.class);
+        if inst.op() == Op::Store {
+            return store(body, class, ty, address, inst.id_at(1));
+        }
+        let value = load(body, class, ty, address)?;
+        body.define_as(inst.id(), ty, value);
+        Ok(())
+    })
+}
+
+pub fn is_bulk(defs: &impl Defs, ty: Id) -> bool {
+    matches!(defs.kind(ty), Type::Struct { .. } | Type::Array { .. })
+}
+
+fn part_address(body: &mut Body, class: StorageClass, ty: Id, whole: Id, part: u32) -> Id {
+    let part = body.editor.uint(part);
+    body.address(class, ty, whole, &[part])
+}
+
+fn load(body: &mut Body, class: StorageClass, ty: Id, address: Id) -> Result<Id> {
+    if !is_bulk(body.editor, ty) {
+        return Ok(body.apply(Op::Load, ty, [address]));
+    }
+    body.build(ty, |body, part, ty| {
+        let address = part_address(body, class, ty, address, part);
+        load(body, class, ty, address)
+    })
+}
+
+fn store(body: &mut Body, class: StorageClass, ty: Id, address: Id, value: Id) -> Result<()> {
+    if !is_bulk(body.editor, ty) {
+        body.store(address, value);
+        return Ok(());
+    }
+    let store_part = |body: &mut Body, part, ty| {
+        let (address, value) = (part_address(body, class, ty, address, part), body.take(ty, value, part));
+        store(body, class, ty, address, value)
+    };
+    body.for_parts(ty, store_part).map(drop)
+}
