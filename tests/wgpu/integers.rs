@@ -89,6 +89,7 @@ OpCapability Shader
 OpCapability Int8
 OpCapability Int16
 OpCapability Int64
+OpCapability GroupNonUniformArithmetic
 %glsl = OpExtInstImport "GLSL.std.450"
 OpMemoryModel Logical GLSL450
 OpEntryPoint GLCompute %main "main" %id
@@ -116,6 +117,7 @@ OpDecorate %dst Binding 1
 %zero = OpConstant %float 0
 %one = OpConstant %float 1
 %c9 = OpConstant %u32 9
+%subgroup = OpConstant %u32 3
 %longs = OpTypeRuntimeArray %u64
 %Buffer = OpTypeStruct %longs
 %buffer_ptr = OpTypePointer StorageBuffer %Buffer
@@ -128,11 +130,11 @@ OpDecorate %dst Binding 1
 "#;
 
 /// Row `k` of either buffer has a 64-bit number for each invocation.
-fn module(cases: &[Case], bits: u32, signed: bool) -> Vec<u32> {
+fn module(cases: &[&str], bits: u32, signed: bool) -> Vec<u32> {
     let [ty, opposite] = [signed, !signed].map(|signed| format!("%{}{bits}", if signed { 's' } else { 'u' }));
     let (inward, outward) = if bits == 64 { ("OpBitcast", "OpBitcast") } else { ("OpSConvert", "OpUConvert") };
     let mut text = HEAD.to_owned();
-    (0..cases.len()).for_each(|row| writeln!(text, "%row{row} = OpConstant %u32 {}", 64 * row).unwrap());
+    (0..cases.len().max(3)).for_each(|row| writeln!(text, "%row{row} = OpConstant %u32 {}", 64 * row).unwrap());
     text += "%main = OpFunction %void None %main_type\n%entry = OpLabel\n%i = OpLoad %u32 %id\n";
     let address = |row, buffer| {
         format!(
@@ -143,7 +145,7 @@ fn module(cases: &[Case], bits: u32, signed: bool) -> Vec<u32> {
         writeln!(text, "{}\n%in{row} = OpLoad %u64 %src{row}\n%{name} = {inward} %T %in{row}", address(row, "src"))
             .unwrap();
     }
-    for (row, (code, _)) in cases.iter().enumerate() {
+    for (row, code) in cases.iter().enumerate() {
         writeln!(text, "{}", code.replace("; ", "\n").replace('$', &format!("%case{row}_"))).unwrap();
         writeln!(text, "%out{row} = {outward} %u64 %case{row}_r\n{}\nOpStore %dst{row} %out{row}", address(row, "dst"))
             .unwrap();
@@ -172,17 +174,39 @@ fn words(values: impl Iterator<Item = i128>) -> Vec<u32> {
     values.flat_map(|value| [value as u32, (value >> 32) as u32]).collect()
 }
 
+fn dispatch(inputs: &[Inputs], cases: usize) -> Dispatch {
+    let rows: [fn(&Inputs) -> i128; 3] = [|x| x.a.u, |x| x.b.u, |x| x.n];
+    let src = words(rows.into_iter().flat_map(|row| inputs.iter().map(row)));
+    Dispatch { src, dst_words: 2 * inputs.len() * cases, groups: 1, group_size: inputs.len() }
+}
+
+/// Against Vulkan, since the driver chooses the size of a subgroup.
+#[test]
+fn opcodes_decide_signedness_in_subgroups() {
+    let cases = [
+        "$r = OpGroupNonUniformSMin %T %subgroup Reduce %a",
+        "$r = OpGroupNonUniformSMax %T %subgroup Reduce %a",
+        "$r = OpGroupNonUniformUMin %T %subgroup Reduce %a",
+        "$r = OpGroupNonUniformUMax %T %subgroup Reduce %a",
+    ];
+    let dispatch = dispatch(&inputs(32), cases.len());
+    for signed in [false, true] {
+        // The unsigned ones are valid only for an unsigned type.
+        let module = module(&cases[..if signed { 2 } else { 4 }], 32, signed);
+        assert_computes(&module, &dispatch, &on_vulkan(&module, &dispatch));
+    }
+}
+
 #[test]
 fn opcodes_decide_signedness() {
     let types = [8, 16, 32, 64].into_iter().flat_map(|bits| [(bits, false), (bits, true)]);
     check_all(types.map(|ty| (format!("{ty:?}"), ty)), |(bits, signed)| {
         let cases = [ANY_WIDTH, if signed { &[] } else { UNSIGNED }, if bits == 32 { WORD } else { &[] }].concat();
         let inputs = &inputs(bits);
-        let rows: [fn(&Inputs) -> i128; 3] = [|x| x.a.u, |x| x.b.u, |x| x.n];
-        let src = words(rows.into_iter().flat_map(|row| inputs.iter().map(row)));
+
         let expected = words(cases.iter().flat_map(|case| inputs.iter().map(|&x| case.1(x) & ((1 << bits) - 1))));
         let (module, dispatch) =
-            (module(&cases, bits, signed), Dispatch { src, dst_words: expected.len(), groups: 1, group_size: 64 });
+            (module(&Vec::from_iter(cases.iter().map(|case| case.0)), bits, signed), dispatch(inputs, cases.len()));
         // Vulkan leaves the remainders of negative numbers undefined.
         let (found, rows) = (on_vulkan(&module, &dispatch), expected.chunks(128).zip(&cases));
         for (found, (expected, (code, _))) in found.chunks(128).zip(rows) {

@@ -107,6 +107,18 @@ fn spec_values_replace_the_defaults() {
 }
 
 #[test]
+fn coherence_stays_only_where_work_groups_can_communicate() {
+    let is_coherent = |fence: &str| {
+        let module = compile(&format!(
+            "layout(binding = 3) buffer Shared {{ coherent uint value; }};
+             void main() {{ value = 1u; {fence}; if (atomicAdd(src[0], 1u) == 9u) dst[0] = value; }}"
+        ));
+        adapt(&module).to_wgsl().unwrap().contains("@coherent")
+    };
+    assert!(is_coherent("memoryBarrierBuffer()") && !is_coherent("groupMemoryBarrier()"));
+}
+
+#[test]
 fn clashing_buffers_get_slots_of_their_own() {
     let module = compile(
         "layout(set = 0, binding = 0) uniform Clash { uint scale; };

@@ -16,6 +16,11 @@ pub fn strip(module: &mut Module, context: &mut Context) -> Result<bool> {
         context.log.notice(format!("dropped the instructions of {names}"));
         changed = true;
     }
+    let is_text =
+        |inst: &Instruction| inst.is_line() || matches!(inst.op(), Op::DecorateString | Op::MemberDecorateString);
+    if module.all_inst_iter().any(is_text) {
+        context.log.notice("dropped line numbers and string decorations".into());
+    }
     let sets: FxHashSet<Id> = sets.iter().map(InstructionExt::id).collect();
     let mut strip = |instructions: &mut Vec<Instruction>| {
         let count = instructions.len();

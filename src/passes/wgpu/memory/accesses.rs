@@ -1,6 +1,6 @@
 //! Memory operands, `OpCopyMemory`, barriers, and the ordering of atomics.
 
-use super::{has_relaxed_source, may_span_work_groups};
+use super::{has_relaxed_source, is_within_group, may_span_work_groups};
 use crate::diag::Result;
 use crate::edit::Body;
 use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, id_operands, instruction};
@@ -52,11 +52,6 @@ pub fn simplify_accesses(module: &mut Module, _: &mut Context) -> Result<bool> {
 
 fn semantics(index: &Index, constant: Id) -> Semantics {
     Semantics::from_bits_retain(index.integer(constant).unwrap_or(0) as u32)
-}
-
-fn is_within_group(index: &Index, scope: Id) -> bool {
-    let scope = index.integer(scope).and_then(|scope| Scope::from_u32(scope as u32));
-    matches!(scope, Some(Scope::Workgroup | Scope::Subgroup | Scope::Invocation))
 }
 
 /// naga takes who waits at a barrier from its semantics, and may write nothing for one that has none.

@@ -16,7 +16,9 @@ pub use flags::adapt_access_flags;
 pub use types::{drop_idle_layout, name_structs_apart};
 pub use words::flatten;
 
-use crate::ir::{Decoration, Defs, Id, Index, InstructionExt, Module, Op, Operand, StorageClass};
+use super::rewrite::code;
+use crate::ir::{Decoration, Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, StorageClass};
+use spirv::Scope;
 
 /// Whether a pointer's memory is laid out by decorations.
 fn is_laid_out(class: StorageClass) -> bool {
@@ -39,10 +41,24 @@ fn has_relaxed_source(module: &Module) -> bool {
     })
 }
 
-/// Whether one work group may rely on seeing what another wrote. Without an atomic that is a data race.
+fn is_within_group(index: &Index, scope: Id) -> bool {
+    let scope = index.integer(scope).and_then(|scope| Scope::from_u32(scope as u32));
+    matches!(scope, Some(Scope::Workgroup | Scope::Subgroup | Scope::Invocation))
+}
+
+/// Whether one work group may rely on seeing what another wrote. That is a data race unless there are
+/// an atomic on a buffer, and something that orders memory beyond the group.
 fn may_span_work_groups(index: &Index) -> bool {
-    let is_shared_atomic = |inst: &crate::ir::Instruction| {
+    let is_on_buffer = |inst: &Instruction| {
         inst.is_atomic() && index.pointer_of(inst.id_at(0)).is_some_and(|pointer| is_laid_out(pointer.class))
     };
-    !has_relaxed_source(index.module) && super::rewrite::code(index.module).any(is_shared_atomic)
+    let orders_widely = |inst: &Instruction| {
+        inst.operands.windows(2).any(|pair| match *pair {
+            [Operand::IdScope(scope), Operand::IdMemorySemantics(semantics)] => {
+                !is_within_group(index, scope) && index.integer(semantics) != Some(0)
+            }
+            _ => false,
+        })
+    };
+    !has_relaxed_source(index.module) && code(index.module).any(is_on_buffer) && code(index.module).any(orders_widely)
 }

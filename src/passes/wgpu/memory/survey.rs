@@ -67,10 +67,10 @@ pub fn usages(index: &Index) -> Result<FxHashMap<Id, Usage>> {
     let mut usages = FxHashMap::<Id, Usage>::default();
     for site in origins.flow.sites() {
         let inst = site.inst;
-        if !matches!(inst.op(), Op::Load | Op::Store | Op::ExtInst) && !inst.is_atomic() {
+        if !matches!(inst.op(), Op::Load | Op::Store) && !inst.is_atomic() {
             continue;
         }
-        let pointer = inst.id_at(if inst.op() == Op::ExtInst { 3 } else { 0 });
+        let pointer = inst.id_at(0);
         for place in
             origins.flow.origins(site.instance, pointer).iter().filter_map(|&origin| origins.places.get(origin))
         {
