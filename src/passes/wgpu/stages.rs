@@ -1,6 +1,7 @@
 //! What only vertex or fragment shaders have: draw parameters, and kinds of discard.
 
 use super::features::missing;
+use super::flow::{choice, statement};
 use super::rewrite::{self, Rewritten, code, keep};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::Editor;
@@ -40,7 +41,7 @@ pub fn assume_zero_base(module: &mut Module, context: &mut Context) -> Result<bo
 }
 
 pub fn discard(module: &mut Module, _: &mut Context) -> Result<bool> {
-    let kill = |body: &mut crate::edit::Body, _: &Instruction| keep(body, &instruction(Op::Kill, None, None, vec![]));
+    let kill = |body: &mut crate::edit::Body, _: &Instruction| keep(body, &statement(Op::Kill, []));
     Ok(rewrite::replace(module, |_, inst| inst.op() == Op::TerminateInvocation, kill)? | defer_demotion(module)?)
 }
 
@@ -76,13 +77,9 @@ fn defer_demotion(module: &mut Module) -> Result<bool> {
             Op::Return if entries.contains(&site.function.id()) => {
                 let flag = body.apply(Op::Load, uint, [demoted]);
                 let is_set = body.compare_with(Op::IEqual, uint, flag, 1);
-                let [test, kill, rest] = [(); 3].map(|()| body.editor.fresh());
-                body.jump(test);
-                body.insert_blocks(vec![
-                    super::flow::block(test, super::flow::choice(is_set, kill, rest)),
-                    super::flow::block(kill, [instruction(Op::Kill, None, None, Vec::new())]),
-                ]);
-                body.resume(rest);
+                let [kill, rest] = [(); 2].map(|()| body.editor.fresh());
+                body.terminate(choice(is_set, kill, rest), kill);
+                body.terminate([statement(Op::Kill, [])], rest);
                 keep(body, site.inst)
             }
             _ => keep(body, site.inst),

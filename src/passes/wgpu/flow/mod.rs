@@ -12,7 +12,7 @@ pub use switches::restructure;
 
 use crate::ir::{Block, Id, Instruction, Op, Operand, id_operands, instruction};
 
-pub fn block(label: Id, instructions: impl IntoIterator<Item = Instruction>) -> Block {
+fn block(label: Id, instructions: impl IntoIterator<Item = Instruction>) -> Block {
     let label = Some(instruction(Op::Label, None, Some(label), Vec::new()));
     Block { label, instructions: instructions.into_iter().collect() }
 }

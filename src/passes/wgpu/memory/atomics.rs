@@ -5,7 +5,7 @@ use crate::diag::Result;
 use crate::edit::Body;
 use crate::ir::{Id, Index, Instruction, InstructionExt, Module, Op, Operand, id_operands, instruction};
 use crate::passes::Context;
-use crate::passes::wgpu::flow::{block, statement};
+use crate::passes::wgpu::flow::statement;
 use crate::passes::wgpu::rewrite::replace_values;
 use crate::passes::wgpu::values::Numbers;
 
@@ -50,8 +50,8 @@ pub fn update(body: &mut Body, ty: Id, address: Id, scope: Id, change: impl FnOn
     declaration.push(Operand::LoopControl(spirv::LoopControl::NONE));
     body.jump(header);
     let declaration = instruction(Op::LoopMerge, None, None, declaration);
-    body.insert_blocks(vec![block(header, [declaration, statement(Op::Branch, [attempt])])]);
-    body.resume(attempt);
+    body.resume(header);
+    body.terminate([declaration, statement(Op::Branch, [attempt])], attempt);
     let head = relaxed(body, address, scope);
     let old = body.emit(Op::AtomicLoad, ty, head.clone());
     let new = change(body, old);
@@ -59,7 +59,7 @@ pub fn update(body: &mut Body, ty: Id, address: Id, scope: Id, change: impl FnOn
     let bool = body.editor.bool();
     let is_done = body.apply(Op::IEqual, bool, [seen, old]);
     body.jump(latch);
-    body.insert_blocks(vec![block(latch, [statement(Op::BranchConditional, [is_done, merge, header])])]);
-    body.resume(merge);
+    body.resume(latch);
+    body.terminate([statement(Op::BranchConditional, [is_done, merge, header])], merge);
     old
 }
