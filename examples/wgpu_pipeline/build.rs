@@ -41,7 +41,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut code = format!("pub const GROUP_SIZE: u32 = {GROUP_SIZE};\n");
     for source in sources {
         let Some(module) = compile(&source, &out)? else { continue };
-        let output = spirv_stow::transform(&module, &options).unwrap_or_else(|error| panic!("{}: {error}", source.display()));
+        let output =
+            spirv_stow::transform(&module, &options).unwrap_or_else(|error| panic!("{}: {error}", source.display()));
         let name = source.file_name().unwrap_or_default().to_string_lossy().replace(['.', '-'], "_");
         writeln!(code, "pub mod {name} {{\n    pub const WORDS: &[u32] = &{:?};", output.words)?;
         // Bindings can move, so the program takes them from here.

@@ -23,18 +23,25 @@ fn main() -> Result<(), Box<dyn Error>> {
         module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
         entry_point: None,
         // Constant 1 sets no size, so it is still an override.
-        compilation_options: wgpu::PipelineCompilationOptions { constants: &[("1", GAIN.into())], ..Default::default() },
+        compilation_options: wgpu::PipelineCompilationOptions {
+            constants: &[("1", GAIN.into())],
+            ..Default::default()
+        },
         cache: None,
     });
 
     let samples: Vec<u8> = (0..=u8::MAX).collect();
-    let buffer = |usage| device.create_buffer_init(&wgpu::util::BufferInitDescriptor { label: None, contents: &samples, usage });
+    let buffer =
+        |usage| device.create_buffer_init(&wgpu::util::BufferInitDescriptor { label: None, contents: &samples, usage });
     let storage = buffer(BufferUsages::STORAGE | BufferUsages::COPY_SRC);
     let readback = buffer(BufferUsages::MAP_READ | BufferUsages::COPY_DST);
     let group = device.create_bind_group(&wgpu::BindGroupDescriptor {
         label: None,
         layout: &pipeline.get_bind_group_layout(0),
-        entries: &[wgpu::BindGroupEntry { binding: shaders::amplify_comp::SAMPLES, resource: storage.as_entire_binding() }],
+        entries: &[wgpu::BindGroupEntry {
+            binding: shaders::amplify_comp::SAMPLES,
+            resource: storage.as_entire_binding(),
+        }],
     });
 
     let mut encoder = device.create_command_encoder(&Default::default());
