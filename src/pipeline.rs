@@ -94,7 +94,7 @@ pub fn run(input: &[u32], options: &Options) -> Result<Output> {
     let words = if changed { codec::write(&module)? } else { input.to_vec() };
     let validator =
         Validator::new(&module, options.target_env.map_or_else(|| profile.environments(&module), |env| vec![env]));
-        let stand_in = verify::stand_in(&mut module)?;
+    let stand_in = verify::stand_in(&mut module)?;
     drop(module);
 
     stopwatch.lap("write");

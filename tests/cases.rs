@@ -168,7 +168,7 @@ fn glslang_debug_information_survives_privatizing() {
         void main() { uint value = src[gl_GlobalInvocationID.x]; triple(value); dst[gl_GlobalInvocationID.x] = value; }";
     for flags in [&["-g"][..], &["-gVS", "--target-env", "vulkan1.3"]] {
         let input = tools::glslang(source, flags);
-                assert_eq!(spirv_stow::reencode(&input).unwrap(), input);
+        assert_eq!(spirv_stow::reencode(&input).unwrap(), input);
         let optimized = tools::optimize(&input, &["--ssa-rewrite", "--merge-blocks"]);
         assert_eq!(support::run_passes(&optimized, &[Pass::LowerPointers]).words, optimized);
 

@@ -223,10 +223,10 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
 
     /// Ends the open piece with a branch to `target`.
     pub fn jump(&mut self, target: Id) {
-                self.close_with([branch(target)]);
+        self.close_with([branch(target)]);
     }
 
-        /// Ends the open piece with these instructions, the last of which is a terminator.
+    /// Ends the open piece with these instructions, the last of which is a terminator.
     pub fn close_with(&mut self, ending: impl IntoIterator<Item = Instruction>) {
         self.instructions.extend(ending);
         self.close_piece();

@@ -24,13 +24,24 @@ pub fn own_checks(module: &Module, rules: Option<&Rules>) -> Result<()> {
 /// The words to validate in place of the module's own, if they differ. spirv-opt closes debug scopes
 /// between blocks, which only validators before 2026 object to.
 pub fn stand_in(module: &mut Module) -> Result<Option<Vec<u32>>> {
-    let is_within_function = |anchor: &Anchor, index: &Index| matches!(anchor, Anchor::EndOf(_)) || matches!(anchor, Anchor::Before(id) if index.op_of(*id) == Op::Label);
-    if !module.asides.iter().any(|(anchor, asides)| *anchor != Anchor::End && asides.iter().any(InstructionExt::is_extended)) {
+    let is_within_function = |anchor: &Anchor, index: &Index| {
+        matches!(anchor, Anchor::EndOf(_)) || matches!(anchor, Anchor::Before(id) if index.op_of(*id) == Op::Label)
+    };
+    if !module
+        .asides
+        .iter()
+        .any(|(anchor, asides)| *anchor != Anchor::End && asides.iter().any(InstructionExt::is_extended))
+    {
         return Ok(None);
     }
     let index = Index::new(module);
     let closes_scope = |inst| index.debug_op(inst) == Some(DebugOp::NoScope);
-    let anchors: Vec<Anchor> = module.asides.iter().filter(|(anchor, asides)| is_within_function(anchor, &index) && asides.iter().all(closes_scope)).map(|(anchor, _)| *anchor).collect();
+    let anchors: Vec<Anchor> = module
+        .asides
+        .iter()
+        .filter(|(anchor, asides)| is_within_function(anchor, &index) && asides.iter().all(closes_scope))
+        .map(|(anchor, _)| *anchor)
+        .collect();
     anchors.iter().for_each(|anchor| drop(module.asides.remove(anchor)));
     (!anchors.is_empty()).then(|| crate::codec::write(module)).transpose()
 }

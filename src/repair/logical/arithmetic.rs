@@ -26,6 +26,7 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
             };
             value.indices.pop();
             value.indices.push(sum);
+            value.is_offset = true;
         }
         let mut taken: Option<&[Step]> = None;
         for Choice { origin, .. } in &mut value.choices {

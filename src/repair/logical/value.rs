@@ -28,6 +28,8 @@ pub struct Located {
     pub native: Option<Native>,
     /// Whether it has only `native`. Its choice then merely tells its type.
     pub is_real: bool,
+    /// Whether its last index is the result of an offset, as far as this function can see.
+    pub is_offset: bool,
     pub choices: SmallVec<[Choice; 1]>,
     pub tag: Option<Id>,
     /// Aligned at the end: a place with fewer indices ignores the first ones, which are zero. So an
@@ -51,7 +53,13 @@ impl Located {
 
     /// The same pointer, where it is known to have this origin.
     pub fn narrowed(&self, origin: Origin) -> Self {
-        Self { native: self.native, is_real: self.is_real, indices: self.indices.clone(), ..Self::at(origin) }
+        Self {
+            native: self.native,
+            is_real: self.is_real,
+            is_offset: self.is_offset && self.choices.len() == 1,
+            indices: self.indices.clone(),
+            ..Self::at(origin)
+        }
     }
 
     pub fn origin(&self) -> Origin {
@@ -179,6 +187,20 @@ impl Rewriter<'_, '_, '_, '_> {
         let plan = self.plan;
         let place =
             plan.origins.places.get(value.origin()).ok_or_else(|| Diagnostic::internal("null has no address"))?;
+        // With explicit layout, an offset may have been meant to run on into what follows the array.
+        let bounds = place
+            .array
+            .and_then(|array| self.body.editor.part_count(array))
+            .filter(|_| place.pointer.class == StorageClass::StorageBuffer);
+        if bounds
+            .zip(value.indices.last().and_then(|&last| self.body.editor.integer(last)))
+            .is_some_and(|(length, last)| value.is_offset && last >= length.into())
+        {
+            return Err(Diagnostic::unsupported(
+                "pointer-arithmetic",
+                "a pointer is offset past the end of its array, and then used",
+            ));
+        }
         let mut native = self.base(place.root)?;
         let (mut operands, mut remaining) = (vec![native.id], place.indices as usize);
         let mut texel = None;
