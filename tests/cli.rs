@@ -1,6 +1,6 @@
 //! The command: files, folders, messages and exit codes. Nothing may be lost or left half written.
 
-#![cfg(unix)]
+#![cfg(target_os = "linux")]
 
 mod support;
 
@@ -267,6 +267,17 @@ fn an_external_validator_is_asked_and_may_die() {
     );
     folder.expect("stow a.spv -o c.spv --validator ./absent", 1, "could not be run");
     assert!(!folder.path("c.spv").exists());
+}
+
+#[test]
+fn a_batch_outlives_a_fatal_signal() {
+    let folder = Folder::with(&["in/a.spv", "in/b.spv"]);
+    folder.write("in/c.spv", &sample("refuse/self_call.spv"));
+    // Writing to the pipe holds the command in mid-batch, where it gets a failed assertion's signal.
+    let line = "mkdir out; mkfifo out/b.spv; \"$STOW\" in -o out -j 1 & until [ -e out/a.spv ]; do sleep 0.01; done; kill -ABRT $!
+        until grep -q isolate /proc/$!/cmdline; do sleep 0.01; done; cat out/b.spv > b.spv; wait $!";
+    folder.expect(line, 1, "2 written (2 changed), 1 refused: 1 recursion");
+    assert_eq!((folder.read("out/a.spv"), folder.read("b.spv")), (repaired(), repaired()));
 }
 
 #[test]

@@ -68,6 +68,9 @@ pub struct Transform {
     /// Validate with this spirv-val instead of the bundled one
     #[arg(long, value_name = "PATH", conflicts_with = "no_validate")]
     validator: Option<PathBuf>,
+    /// Validate each module in a process of its own
+    #[arg(long, hide = true)]
+    pub isolate_validator: bool,
     /// Do not check the result
     #[arg(long)]
     no_validate: bool,

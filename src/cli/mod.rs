@@ -3,6 +3,7 @@
 mod args;
 mod batch;
 mod files;
+mod isolation;
 mod jobs;
 mod messages;
 mod report;
@@ -13,12 +14,17 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 use jobs::{Destination, Job};
 use messages::Failure;
+use spirv_stow::Validation;
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
 pub fn run() -> ExitCode {
-    let arguments = Arguments::parse();
-    let succeeded = match arguments.command {
+    let succeeded = if isolation::is_validator() { isolation::validate() } else { obey(Arguments::parse()) };
+    if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn obey(arguments: Arguments) -> bool {
+    match arguments.command {
         None => transform(&arguments.transform),
         Some(Command::Report(arguments)) => report::run(&arguments),
         Some(Command::Completions { shell }) => {
@@ -26,8 +32,7 @@ pub fn run() -> ExitCode {
             clap_complete::generate(shell, &mut Arguments::command(), "spirv-stow", &mut script);
             files::write_stdout(&script).is_ok()
         }
-    };
-    if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    }
 }
 
 /// Exits with status 2.
@@ -43,7 +48,15 @@ fn transform(arguments: &Transform) -> bool {
     if to_terminal && !arguments.text {
         wrong_usage("a binary module is not written to a terminal: redirect it, or add --text for assembly");
     }
-    let options = arguments.options();
+    let mut options = arguments.options();
+    match options.validation {
+        Validation::Default if arguments.isolate_validator => options.validation = isolation::validation(),
+        Validation::Default => {
+            isolation::restart_on_death(arguments.common.inputs.iter().all(|input| input.is_dir() || input.is_file()))
+        }
+        _ => {}
+    }
+
     let work = |job: &Job| {
         let destination = job.destination.as_ref().map_err(|why| Failure::File(why.clone()))?;
         let mut output = spirv_stow::transform(&files::read(&job.source)?, &options)?;
