@@ -12,6 +12,6 @@ mod open_classes;
 mod origins;
 mod span;
 
-pub use address::{Address, Classes, Object, Target};
+pub use address::{Address, Classes, Target};
 pub use open_classes::OpenClasses;
 pub use origins::Origins;
