@@ -127,9 +127,8 @@ fn program(seed: u64) -> Vec<u32> {
 
 #[test]
 fn random_control_flow_computes_what_vulkan_does() {
-    // Lavapipe 26.2 miscompiles this one once it is adapted, with or without wgpu. Lavapipe 22.3 does not.
-    const DRIVER_BUG: u64 = 6;
-    let seeds = (0..seeds(24)).filter(|&seed| seed != DRIVER_BUG);
+    // Mesa 26.2 miscompiles these if a `continue` is left within nested ladders.
+    let seeds = (0..seeds(24)).chain([154, 181, 253, 283]);
     check_all(seeds.map(|seed| (format!("seed {seed}"), program(seed))), |module| {
         support::tools::validate(&module).unwrap();
         let dispatch = Dispatch { dst_words: 64, groups: 1, ..Dispatch::standard() };

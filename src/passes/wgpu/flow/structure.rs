@@ -10,10 +10,22 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// What a block lies in.
 #[derive(Clone, Copy, Default)]
 pub struct Scope {
-    /// The merge block of the innermost loop.
-    pub loop_exit: Option<Id>,
+    /// The merge block and the continue target of the innermost loop.
+    pub loop_exits: Option<[Id; 2]>,
     /// The innermost switch, unless a loop lies between: its header, and the label of the case.
     pub case: Option<(usize, Id)>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Exit {
+    Break,
+    Continue,
+}
+
+impl Scope {
+    pub fn target(self, exit: Exit) -> Option<Id> {
+        self.loop_exits.map(|targets| targets[exit as usize])
+    }
 }
 
 pub struct Structure {
@@ -82,7 +94,7 @@ impl Structure {
             if let Some(merge) = merge_of(block) {
                 place(merge.id_at(0), outer);
                 if merge.op() == Op::LoopMerge {
-                    inner = Scope { loop_exit: Some(merge.id_at(0)), case: None };
+                    inner = Scope { loop_exits: Some([merge.id_at(0), merge.id_at(1)]), case: None };
                     place(merge.id_at(1), inner);
                 }
             }

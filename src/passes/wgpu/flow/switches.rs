@@ -7,7 +7,7 @@
 //! - naga reads the back edge of a loop whose header is a merge block as another way out of that construct.
 
 use super::locals::{append, demote, load, local};
-use super::structure::{Structure, is_loop, merge_of, successors, switch_of};
+use super::structure::{Exit, Structure, is_loop, merge_of, successors, switch_of};
 use super::{block, choice, statement};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::Editor;
@@ -25,7 +25,7 @@ pub fn restructure(module: &mut Module, _: &mut Context) -> Result<bool> {
     for (position, function) in module.functions.iter().enumerate() {
         let structure = Structure::new(&function.blocks);
         let tangled = tangled_switches(&index, &function.blocks, &structure);
-        if tangled.is_empty() && constructs_to_reroute(&function.blocks, &structure).is_empty() {
+        if tangled.is_empty() && constructs_to_reroute(&function.blocks, &structure, Exit::Break).is_empty() {
             continue;
         }
         let selector_type =
@@ -36,8 +36,11 @@ pub fn restructure(module: &mut Module, _: &mut Context) -> Result<bool> {
         for header in &tangled {
             build_ladder(&mut editor, &mut blocks, &structure, *header, selector_type(header), &falls)?;
         }
-        let mut blocks = sorted(blocks);
-        reroute(&mut editor, &mut blocks);
+        // naga reads `continue` rightly, but Mesa 26.2 can miscompile one that leaves nested ladders.
+        for exit in [Exit::Break, Exit::Continue] {
+            blocks = sorted(blocks);
+            reroute(&mut editor, &mut blocks, exit);
+        }
         bodies.push((position, sorted(blocks)));
     }
     Ok(!bodies.is_empty() && Rewritten::new(editor, bodies)?.apply(module))
@@ -171,33 +174,33 @@ fn build_ladder(
     Ok(())
 }
 
-/// The switch that a block leaves along with the loop around it, and the loop's merge block.
-fn escape(blocks: &[Block], structure: &Structure, at: usize) -> Option<(usize, Id)> {
+/// The header of the switch that a block leaves by an exit of the loop around it.
+fn escape(blocks: &[Block], structure: &Structure, at: usize, kind: Exit) -> Option<usize> {
     let scope = structure.scopes[at]?;
-    let ((header, _), exit) = scope.case.zip(scope.loop_exit)?;
-    successors(&blocks[at]).any(|target| target == exit).then_some((header, exit))
+    let ((header, _), exit) = scope.case.zip(scope.target(kind))?;
+    successors(&blocks[at]).any(|target| target == exit).then_some(header)
 }
 
 /// The headers of the constructs that need a merge block of their own.
-fn constructs_to_reroute(blocks: &[Block], structure: &Structure) -> BTreeSet<usize> {
+fn constructs_to_reroute(blocks: &[Block], structure: &Structure, kind: Exit) -> BTreeSet<usize> {
     let merges_at_loop = |&at: &usize| {
         let merge = merge_of(&blocks[at]).and_then(|merge| structure.position(merge.id_at(0)));
         merge.is_some_and(|merge| is_loop(&blocks[merge]))
     };
-    let escaped = structure.order.iter().filter_map(|&at| Some(escape(blocks, structure, at)?.0));
+    let escaped = structure.order.iter().filter_map(|&at| escape(blocks, structure, at, kind));
     structure.order.iter().copied().filter(merges_at_loop).chain(escaped).collect()
 }
 
 /// Needs: the blocks are sorted, so inner constructs have later headers, and back edges go up.
-fn reroute(editor: &mut Editor, blocks: &mut Vec<Block>) {
+fn reroute(editor: &mut Editor, blocks: &mut Vec<Block>, kind: Exit) {
     let structure = Structure::new(blocks);
-    let mut pending = constructs_to_reroute(blocks, &structure);
+    let mut pending = constructs_to_reroute(blocks, &structure, kind);
     let mut sources = FxHashMap::<Id, Vec<usize>>::default();
     let mut escapes = FxHashMap::<usize, Vec<usize>>::default();
     for (at, block) in blocks.iter().enumerate() {
         let forward = successors(block).filter(|&target| structure.position(target) > Some(at));
         forward.for_each(|target| sources.entry(target).or_default().push(at));
-        escape(blocks, &structure, at).inspect(|escape| escapes.entry(escape.0).or_default().push(at));
+        escape(blocks, &structure, at, kind).inspect(|&header| escapes.entry(header).or_default().push(at));
     }
     let mut flags = Vec::new();
     while let Some(header) = pending.pop_last() {
@@ -206,7 +209,7 @@ fn reroute(editor: &mut Editor, blocks: &mut Vec<Block>) {
         blocks[header].instructions[at].operands[0] = Operand::IdRef(merge);
         sources.remove(&old_merge).into_iter().flatten().for_each(|at| retarget(&mut blocks[at], old_merge, merge));
         let scope = structure.scopes[header].unwrap_or_default();
-        let Some((escapers, exit)) = escapes.remove(&header).zip(scope.loop_exit) else {
+        let Some((escapers, exit)) = escapes.remove(&header).zip(scope.target(kind)) else {
             blocks.push(block(merge, [statement(Op::Branch, [old_merge])]));
             continue;
         };
@@ -214,7 +217,7 @@ fn reroute(editor: &mut Editor, blocks: &mut Vec<Block>) {
         let (flag, is_set) = (local(editor, bool), editor.fresh());
         append(&mut blocks[header], [statement(Op::Store, [flag.id(), no])]);
         escapers.into_iter().for_each(|at| leave_by_flag(editor, &mut blocks[at], exit, flag.id(), merge));
-        // The test itself leaves the loop: perhaps from a further switch.
+        // The test itself takes the exit: perhaps from a further switch.
         sources.entry(exit).or_default().push(blocks.len());
         if let Some((outer, _)) = scope.case {
             escapes.entry(outer).or_default().push(blocks.len());
