@@ -46,7 +46,7 @@ impl Rewritten {
                 }
                 body.end();
             }
-            bodies.push((position, drop_placeholders(body.finish(FxHashMap::default()))));
+            bodies.push((position, body.finish(FxHashMap::default())));
         }
         Self::new(editor, bodies)
     }
@@ -77,23 +77,12 @@ impl Rewritten {
     }
 }
 
-/// The target of the branch that closes a piece which already has its terminator.
-const NOWHERE: Id = 0;
-
 impl Body<'_, '_, '_> {
     /// Ends the open piece with `ending`, and goes on in a piece labelled `next`.
     pub(super) fn terminate(&mut self, ending: impl IntoIterator<Item = Instruction>, next: Id) {
-        ending.into_iter().for_each(|inst| self.push(inst));
-        self.jump(NOWHERE);
+        self.close_with(ending);
         self.resume(next);
     }
-}
-
-fn drop_placeholders(mut blocks: Vec<Block>) -> Vec<Block> {
-    for block in &mut blocks {
-        block.instructions.pop_if(|last| last.successors().eq([NOWHERE]));
-    }
-    blocks
 }
 
 pub fn keep(body: &mut Body, inst: &Instruction) -> Result<()> {
