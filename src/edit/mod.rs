@@ -23,5 +23,5 @@ pub use locals::{hoist_locals, retag_debug_pointers};
 pub use merge_types::merge_types;
 pub use order::order_globals;
 pub use prune::prune;
-pub use signatures::DroppedExports;
+pub use signatures::{DroppedExports, drop_linkage};
 pub use sweep::{drop_capabilities, drop_dangling, replace_instructions, substitute, sweep};

@@ -1,7 +1,7 @@
 //! Changes to functions that their callers see.
 
 use super::Editor;
-use crate::ir::{Decoration, Function, FunctionExt, Id, Index, InstructionExt, Module, Op, Operand};
+use crate::ir::{Decoration, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Module, Op, Operand};
 use crate::log::Log;
 use rustc_hash::FxHashSet;
 
@@ -28,10 +28,12 @@ impl DroppedExports {
     }
 
     pub fn apply(self, module: &mut Module) {
-        module.annotations.retain(|inst| {
-            inst.op() != Op::Decorate
-                || inst.decoration() != Some(Decoration::LinkageAttributes)
-                || !self.0.contains(&inst.id_at(0))
-        });
+        drop_linkage(module, &self.0);
     }
+}
+
+pub fn drop_linkage(module: &mut Module, symbols: &FxHashSet<Id>) {
+    let is_linkage =
+        |inst: &Instruction| inst.op() == Op::Decorate && inst.decoration() == Some(Decoration::LinkageAttributes);
+    module.annotations.retain(|inst| !(is_linkage(inst) && symbols.contains(&inst.id_at(0))));
 }

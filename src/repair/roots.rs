@@ -2,7 +2,8 @@
 
 use crate::analysis::CallGraph;
 use crate::diag::{Diagnostic, ErrorKind, Result};
-use crate::ir::{Decoration, FunctionExt, Id, Index, InstructionExt, Module, Op};
+use crate::edit;
+use crate::ir::{FunctionExt, Id, Index, Module};
 use crate::log::Log;
 use rustc_hash::FxHashSet;
 
@@ -92,10 +93,6 @@ impl Roots {
     }
 
     pub fn drop_exports(&self, module: &mut Module) {
-        module.annotations.retain(|inst| {
-            !(inst.op() == Op::Decorate
-                && inst.decoration() == Some(Decoration::LinkageAttributes)
-                && self.is_released(inst.id_at(0)))
-        });
+        edit::drop_linkage(module, &self.released);
     }
 }
