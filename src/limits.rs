@@ -15,6 +15,11 @@ pub const GLOBAL_VARIABLES: usize = 65_535;
 /// Parameters of one function in an output: SPIR-V's universal limit.
 pub const PARAMETERS: usize = 255;
 
+/// Parts of one type, counted through members, elements and pointees, in a module that is validated.
+pub const VALIDATED_TYPE_PARTS: u64 = 262_144;
+/// Nested calls in a module that is validated.
+pub const VALIDATED_CALL_DEPTH: usize = 2048;
+
 /// How many instructions clones may add to a module of `instructions`. Past it, repair uses tags.
 pub const fn clone_budget(instructions: usize) -> usize {
     16_384 + 8 * instructions

@@ -96,6 +96,16 @@ fn type_nesting() {
 }
 
 #[test]
+fn what_would_stall_the_validator() {
+    let doubling = lines(60, |n| format!("%t{} = OpTypeStruct %t{n} %t{n}", n + 1));
+    let globals = format!("%t0 = OpTypeStruct %uint\n{doubling}%huge_ptr = OpTypePointer Function %t60");
+    let huge = shapes::shader("", &globals, "", "%huge = OpVariable %huge_ptr Function", "");
+    assert_refused(huge.as_bytes(), "", "too many to validate");
+    assert_eq!(capped(huge.as_bytes(), "--no-validate").0, Some(0));
+    assert_refused(shapes::call_diamonds(10_000).as_bytes(), "", "too deep to validate");
+}
+
+#[test]
 fn pointers_per_type() {
     let doubling = lines(60, |n| format!("%t{} = OpTypeStruct %t{n} %t{n}", n + 1));
     assert_refused(

@@ -1,5 +1,6 @@
 //! The checks that every result passes: our own pointer check, then `spirv-val`.
 
+mod hazards;
 pub mod naga;
 mod newer_rules;
 
@@ -10,7 +11,7 @@ use crate::options::Validation;
 use crate::profile::{Rules, TargetEnv};
 use crate::tools::{self, Verdict};
 
-/// What the bundled validator misses. Without `rules`, the pointers are known to be legal.
+/// What the bundled validator misses, or must not be given. Without `rules`, the pointers are known to be legal.
 pub fn own_checks(module: &Module, rules: Option<&Rules>) -> Result<()> {
     let index = Index::new(module);
     if let Some(rules) = rules.filter(|_| module.pointer_bits().is_none())
@@ -18,6 +19,7 @@ pub fn own_checks(module: &Module, rules: Option<&Rules>) -> Result<()> {
     {
         return Err(violation.diagnostic(&index));
     }
+    hazards::check(&index)?;
     newer_rules::check(&index)
 }
 
