@@ -134,6 +134,10 @@ fn module(input: &Path, scratch: &Path) {
     }
 }
 
+// The command's allocator, for the library's figures.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() {
     let scratch = tempfile::tempdir().unwrap();
     let mut inputs = measure::arguments();

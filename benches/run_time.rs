@@ -51,8 +51,21 @@ fn main() {
         let input = std::fs::read(path).unwrap();
         (support::words(&input), support::transform(&input, &Default::default()).words)
     };
-    println!("| shader | repaired | inlined twin | ratio |\n| --- | --- | --- | --- |");
-    for path in support::files("shaders/vulkan", "spv") {
+    // The two drivers cannot share a process, so each gets a run of its own.
+    if measure::arguments().is_empty() {
+        return ["shaders", "kernels"].iter().for_each(|part| {
+            assert!(Command::new(std::env::current_exe().unwrap()).arg(part).status().unwrap().success())
+        });
+    }
+    let is_shaders = measure::arguments() == ["shaders"];
+    if is_shaders {
+        vulkan::use_current_lavapipe();
+    }
+    println!(
+        "\n| {} | ratio |\n| --- | --- | --- | --- |",
+        if is_shaders { "shader | repaired | inlined twin" } else { "kernel | repaired | input" }
+    );
+    for path in support::files("shaders/vulkan", "spv").into_iter().filter(|_| is_shaders) {
         let (input, output) = repaired(&path);
         // A twin that computes something else is no twin.
         if let Some(twin) =
@@ -63,8 +76,7 @@ fn main() {
             });
         }
     }
-    println!("\n| kernel | repaired | input | ratio |\n| --- | --- | --- | --- |");
-    for name in ["hot_loops_static", "hot_loops_tagged"] {
+    for name in ["hot_loops_static", "hot_loops_tagged"].into_iter().filter(|_| !is_shaders) {
         let (input, output) = repaired(&support::repository(&format!("shaders/bench/{name}.spv")));
         assert!(opencl::run(&input, &dispatch) == opencl::run(&output, &dispatch));
         compare(name, [&output, &input], |module| opencl::run_timed(module, &dispatch, 7));
