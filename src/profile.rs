@@ -125,7 +125,6 @@ const VULKAN: Facts = Facts {
         TargetEnv::Vulkan1_1Spirv1_4,
         TargetEnv::Vulkan1_2,
         TargetEnv::Vulkan1_3,
-        TargetEnv::Vulkan1_4,
     ],
     outgrows_environments: false,
 };
@@ -169,6 +168,8 @@ impl Profile {
         let is_library = module.is_library() || !facts.takes_kernels && module.declares(Capability::Linkage);
         let mut candidates: Vec<_> =
             facts.environments.iter().copied().filter(|env| !is_library && env.version() >= module.version()).collect();
+        // The bundled validator takes any capability under Vulkan 1.3, so only a 1.6 module gets that far.
+        candidates.retain(|env| env.version() < Version::LATEST || module.version() == Version::LATEST);
         if candidates.is_empty() || facts.outgrows_environments {
             candidates.push(TargetEnv::universal(module.version()));
         }

@@ -157,9 +157,15 @@ fn local(index: &Index, inst: &Instruction, is_vulkan: bool) -> Option<&'static 
                 | MemorySemantics::WORKGROUP_MEMORY
                 | MemorySemantics::IMAGE_MEMORY
                 | MemorySemantics::OUTPUT_MEMORY;
-            masks
-                .any(|mask| mask.intersects(orders) && !mask.intersects(classes))
-                .then_some("memory semantics with an order must name a kind of memory")
+            masks.find_map(|mask| match () {
+                () if mask.contains(MemorySemantics::SEQUENTIALLY_CONSISTENT) => {
+                    Some("Vulkan has no sequentially consistent order")
+                }
+                () if mask.intersects(orders) != mask.intersects(classes) => {
+                    Some("memory semantics name both an order and a kind of memory, or neither")
+                }
+                () => None,
+            })
         }
         _ => None,
     }
