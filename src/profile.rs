@@ -168,8 +168,9 @@ impl Profile {
         let is_library = module.is_library() || !facts.takes_kernels && module.declares(Capability::Linkage);
         let mut candidates: Vec<_> =
             facts.environments.iter().copied().filter(|env| !is_library && env.version() >= module.version()).collect();
-        // The bundled validator takes any capability under Vulkan 1.3, so only a 1.6 module gets that far.
-        candidates.retain(|env| env.version() < Version::LATEST || module.version() == Version::LATEST);
+        // The bundled validator takes any capability under these, so only a module's version leads to them.
+        let is_unchecked = |env| matches!(env, TargetEnv::Vulkan1_1Spirv1_4 | TargetEnv::Vulkan1_3);
+        candidates.retain(|&env| !is_unchecked(env) || env.version() == module.version());
         if candidates.is_empty() || facts.outgrows_environments {
             candidates.push(TargetEnv::universal(module.version()));
         }

@@ -67,6 +67,7 @@ fn damaged_copies_are_refused_or_valid() {
     let cases: Vec<Vec<u8>> = cases.map(|path| std::fs::read(path).unwrap()).collect();
     let mut random = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
     let mut written = 0;
+
     for start in (0..copies).step_by(10_000) {
         let modules: Vec<_> = (start..copies.min(start + 10_000))
             .map(|number| damage(&cases[number % cases.len()], &mut random))
