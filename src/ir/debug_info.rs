@@ -38,6 +38,7 @@ impl ExtSet {
 #[repr(u32)]
 pub enum DebugOp {
     InfoNone = 0,
+    CompilationUnit = 1,
     TypeBasic = 2,
     TypePointer = 3,
     TypeQualifier = 4,

@@ -3,8 +3,8 @@
 
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{
-    Capability, Chain, Decoration, Defs, ExtSet, FunctionExt, Id, Index, Instruction, InstructionExt, Op, Operand,
-    StorageClass, Type,
+    Capability, Chain, DebugOp, Decoration, Defs, ExtSet, FunctionExt, Id, Index, Instruction, InstructionExt, Op,
+    Operand, StorageClass, Type,
 };
 use rustc_hash::FxHashMap;
 use spirv::MemorySemantics;
@@ -23,12 +23,32 @@ pub fn check(index: &Index) -> Result<()> {
             .iter()
             .find_map(|function| function.body().find_map(|inst| Some((inst, local(index, inst, is_vulkan)?))))
     };
-    match broken.next().or_else(in_functions) {
+    match broken.next().or_else(|| line_past_source(index)).or_else(in_functions) {
         Some((inst, rule)) => {
             Err(Diagnostic::bad_input("invalid", format!("the result is not valid: {rule}")).at(index.locate(inst)))
         }
         None => Ok(()),
     }
+}
+
+/// In a kernel's debug information, a line number follows the source that it is in.
+fn line_past_source<'m>(index: &Index<'m>) -> Option<(&'m Instruction, &'static str)> {
+    let mut lengths = FxHashMap::default();
+    let mut debug =
+        index.module.types_global_values.iter().filter(|inst| index.ext_set(inst) == Some(ExtSet::KernelDebugInfo));
+    let found = debug.find(|inst| {
+        if let Some(text) = index.def(inst.id_at(3)).filter(|_| index.debug_op(inst) == Some(DebugOp::Source)) {
+            lengths.insert(inst.id(), text.text_at(0).split('\n').count());
+        }
+        let is_past = |position| {
+            lengths
+                .get(&inst.id_at(position))
+                .zip(inst.literal_at(position + 1))
+                .is_some_and(|(&length, line)| line as usize > length)
+        };
+        index.debug_op(inst) != Some(DebugOp::CompilationUnit) && (2..inst.operands.len()).any(is_past)
+    });
+    found.map(|inst| (inst, "a line number lies past the end of its source text"))
 }
 
 fn scalar_of(index: &Index, ty: Id) -> Type {
