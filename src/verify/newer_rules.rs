@@ -167,6 +167,13 @@ fn local(index: &Index, inst: &Instruction, is_vulkan: bool) -> Option<&'static 
             (!matches!(index.kind(index.type_of(inst.id_at(1))), Type::Int { .. }))
                 .then_some("a pointer is offset by an integer")
         }
+        Op::AccessChain | Op::InBoundsAccessChain if is_vulkan => {
+            let is_negative = |id| {
+                index.signed_integer(id).is_some_and(|value| value < 0)
+                    && matches!(index.kind(index.type_of(id)), Type::Int { signed: true, .. })
+            };
+            inst.ids_from(1).any(is_negative).then_some("a constant index cannot be negative")
+        }
         op if is_vulkan && op as u32 >= Op::ControlBarrier as u32 => {
             let semantics = inst.operands.iter().filter(|operand| matches!(operand, Operand::IdMemorySemantics(_)));
             let mut masks = semantics
