@@ -39,7 +39,7 @@ pub static GPU: LazyLock<Gpu> = LazyLock::new(|| unsafe {
 });
 
 /// Picks conda-forge's lavapipe over the system's, before [`GPU`] is first used. Mesa 22.3, in
-/// Debian 12, miscompiles valid loops whose phis swap.
+/// Debian 12, gives wrong values for some valid modules, such as one with a loop whose phis swap.
 pub fn use_current_lavapipe() {
     let driver = super::tools::installed(&format!("spirv/share/vulkan/icd.d/lvp_icd.{}.json", std::env::consts::ARCH));
     unsafe { std::env::set_var("VK_ICD_FILENAMES", driver) };

@@ -33,7 +33,7 @@ use plan::{Plan, Revision};
 use rewrite::Rewriter;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// Each round settles all that it finds, so real modules take at most four.
+/// Each round settles all that it finds, so few are ever needed.
 const ROUNDS: usize = 24;
 
 /// What one round of analysis leads to.
