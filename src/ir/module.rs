@@ -168,6 +168,11 @@ impl FunctionExt for Function {
     }
 }
 
+/// The blocks that a block's terminator can go to.
+pub fn successors(block: &Block) -> impl Iterator<Item = Id> {
+    block.instructions.last().into_iter().flat_map(InstructionExt::successors)
+}
+
 pub trait BlockExt {
     fn id(&self) -> Id;
     /// Where ordinary instructions may start: after the last variable or phi.

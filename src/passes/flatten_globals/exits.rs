@@ -5,14 +5,14 @@
 //! where a flag says whether to go on to the old one or to break again.
 
 use super::spill::spill;
-use super::structure::{self, Structure, successors};
+use super::structure::{self, Structure};
 use super::template::{block, statement};
 use crate::analysis::TypeSet;
 use crate::diag::{Diagnostic, Result};
 use crate::edit::Editor;
 use crate::ir::{
     Block, BlockExt, Defs, Function, FunctionExt, Id, Instruction, InstructionExt, Op, Operand, Type, id_operands,
-    instruction,
+    instruction, successors,
 };
 use crate::limits;
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -1,6 +1,6 @@
 //! Where each block of a shader's function lies among its constructs.
 
-use crate::ir::{Block, BlockExt, Id, Instruction, InstructionExt, Op};
+use crate::ir::{Block, BlockExt, Id, Instruction, InstructionExt, Op, successors};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Clone, Copy, Default)]
@@ -22,10 +22,6 @@ pub struct Structure {
     /// Only of the blocks that branches, merges or continue targets lead to.
     pub positions: FxHashMap<Id, Position>,
     pub loops: Vec<Loop>,
-}
-
-pub fn successors(block: &Block) -> impl Iterator<Item = Id> {
-    block.instructions.last().into_iter().flat_map(InstructionExt::successors)
 }
 
 fn merge_of(block: &Block) -> Option<&Instruction> {

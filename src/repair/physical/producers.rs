@@ -4,7 +4,7 @@ use crate::diag::Result;
 use crate::edit::{self, Editor};
 use crate::ir::{
     Block, BlockExt, Defs, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Module, Op, Operand,
-    StorageClass, id_operands, instruction,
+    StorageClass, id_operands, instruction, successors,
 };
 use petgraph::algo::dominators::simple_fast;
 use petgraph::graphmap::DiGraphMap;
@@ -59,10 +59,6 @@ pub fn expand_builtins(module: &mut Module) -> Result<()> {
 /// any block moved.
 pub fn order_blocks(module: &mut Module) -> bool {
     module.functions.iter_mut().filter(|function| is_misordered(function)).map(follow_predecessors).count() > 0
-}
-
-fn successors(block: &Block) -> impl Iterator<Item = Id> {
-    block.instructions.last().into_iter().flat_map(InstructionExt::successors)
 }
 
 fn is_misordered(function: &Function) -> bool {

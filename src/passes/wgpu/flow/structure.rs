@@ -3,7 +3,7 @@
 use super::statement;
 use crate::diag::Result;
 use crate::edit;
-use crate::ir::{Block, BlockExt, Id, Instruction, InstructionExt, Module, Op};
+use crate::ir::{Block, BlockExt, Id, Instruction, InstructionExt, Module, Op, successors};
 use crate::passes::Context;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -45,10 +45,6 @@ pub fn is_loop(block: &Block) -> bool {
 
 pub fn switch_of(block: &Block) -> Option<&Instruction> {
     block.instructions.last().filter(|last| last.op() == Op::Switch)
-}
-
-pub fn successors(block: &Block) -> impl Iterator<Item = Id> {
-    block.instructions.last().into_iter().flat_map(InstructionExt::successors)
 }
 
 impl Structure {

@@ -7,11 +7,13 @@
 //! - naga reads the back edge of a loop whose header is a merge block as another way out of that construct.
 
 use super::locals::{append, demote, load, local};
-use super::structure::{Exit, Structure, is_loop, merge_of, successors, switch_of};
+use super::structure::{Exit, Structure, is_loop, merge_of, switch_of};
 use super::{block, choice, statement};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::Editor;
-use crate::ir::{Block, Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, id_operands, instruction};
+use crate::ir::{
+    Block, Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, id_operands, instruction, successors,
+};
 use crate::passes::Context;
 use crate::passes::wgpu::rewrite::Rewritten;
 use crate::passes::wgpu::values::Numbers;
