@@ -6,10 +6,6 @@ mod cli;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-#[cfg(static_libstdcxx)]
-#[link(name = "stdc++", kind = "static", modifiers = "-bundle")]
-unsafe extern "C" {}
-
 fn main() -> std::process::ExitCode {
     cli::run()
 }
