@@ -1,6 +1,6 @@
 //! The run time of the shaders in `shaders/private_memory`, before and after the pass that each is meant for.
 //!
-//! The drivers are lavapipe and PoCL, which run on the CPU: their figures say little about a GPU.
+//! The drivers are lavapipe and PoCL, whose figures say little about a GPU. `SPIRV_STOW_GPU` picks a real one.
 
 #[path = "../tests/support/mod.rs"]
 mod support;
@@ -10,7 +10,6 @@ use std::process::Command;
 use std::time::Duration;
 use support::{Dispatch, opencl, vulkan};
 
-const GROUPS: u32 = 256;
 const ROUNDS: usize = 3;
 const REPEATS: usize = 10;
 
@@ -25,14 +24,14 @@ fn time(module: &[u32], dispatch: &Dispatch) -> (Vec<u32>, Duration) {
 fn main() {
     // Each driver brings its own LLVM, so each gets its own process.
     match std::env::args().nth(1).as_deref() {
-        Some(driver @ "lavapipe") => {
+        Some("Vulkan") => {
             vulkan::use_current_lavapipe();
-            measure(driver, "")
+            measure(&vulkan::GPU.name, "")
         }
         Some(driver @ "PoCL") => measure(driver, "_kernel"),
         _ => {
             println!("| Shader | Driver | Pass | Before | After | Speed-up |\n| --- | --- | --- | --- | --- | --- |");
-            for driver in ["lavapipe", "PoCL"] {
+            for driver in ["Vulkan"].into_iter().chain((!vulkan::wants_hardware()).then_some("PoCL")) {
                 assert!(Command::new(std::env::current_exe().unwrap()).arg(driver).status().unwrap().success());
             }
         }
@@ -40,10 +39,7 @@ fn main() {
 }
 
 fn measure(driver: &str, suffix: &str) {
-    let standard = Dispatch::standard();
-    let dst_words = GROUPS as usize * standard.group_size;
-    let src = standard.src.iter().copied().cycle().take(dst_words).collect();
-    let dispatch = Dispatch { src, dst_words, groups: GROUPS, ..standard };
+    let dispatch = Dispatch::repeated(if vulkan::wants_hardware() { 1 << 16 } else { 1 << 8 });
     for (name, pass) in
         [("histogram", Pass::PromoteArrays), ("traversal", Pass::PromoteArrays), ("lookup", Pass::HoistTables)]
     {
@@ -51,7 +47,7 @@ fn measure(driver: &str, suffix: &str) {
         let before = support::words(&std::fs::read(path(suffix)).unwrap());
         let after = support::run_passes(&before, &[pass]);
         assert!(after.changed, "{pass} leaves {name} alone");
-        let expected: Vec<u32> = support::expected(&path("")).into_iter().cycle().take(dst_words).collect();
+        let expected: Vec<u32> = support::expected(&path("")).into_iter().cycle().take(dispatch.dst_words).collect();
         // In turns, so that a busy moment cannot fall on only one of them.
         let mut fastest = [f64::MAX; 2];
         for _ in 0..ROUNDS {

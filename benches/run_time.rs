@@ -1,4 +1,4 @@
-//! What repair costs when the result runs: shaders on lavapipe against their fully inlined twins,
+//! What repair costs when the result runs: shaders against their fully inlined twins,
 //! and kernels on PoCL against their input.
 
 mod measure;
@@ -8,8 +8,6 @@ mod support;
 use std::process::Command;
 use std::time::Duration;
 use support::{Dispatch, opencl, tools, vulkan};
-
-const GROUPS: usize = 16_384;
 
 /// spirv-opt's legalization with every function inlined, if that gives a valid module.
 fn inlined_twin(module: &[u32]) -> Option<Vec<u32>> {
@@ -45,21 +43,23 @@ fn compare(name: &str, modules: [&[u32]; 2], run: impl Fn(&[u32]) -> (Vec<u32>, 
 }
 
 fn main() {
-    let src = Dispatch::standard().src.into_iter().cycle().take(64 * GROUPS).collect();
-    let dispatch = Dispatch { src, dst_words: 64 * GROUPS, groups: GROUPS as u32, group_size: 64 };
+    // On a GPU, submitting would otherwise take longer than running.
+    let dispatch = Dispatch::repeated(if vulkan::wants_hardware() { 1 << 19 } else { 1 << 14 });
     let repaired = |path: &std::path::Path| {
         let input = std::fs::read(path).unwrap();
         (support::words(&input), support::transform(&input, &Default::default()).words)
     };
     // The two drivers cannot share a process, so each gets a run of its own.
     if measure::arguments().is_empty() {
-        return ["shaders", "kernels"].iter().for_each(|part| {
+        let parts: &[_] = if vulkan::wants_hardware() { &["shaders"] } else { &["shaders", "kernels"] };
+        return parts.iter().for_each(|part| {
             assert!(Command::new(std::env::current_exe().unwrap()).arg(part).status().unwrap().success())
         });
     }
     let is_shaders = measure::arguments() == ["shaders"];
     if is_shaders {
         vulkan::use_current_lavapipe();
+        println!("{}", vulkan::GPU.name);
     }
     println!(
         "\n| {} | ratio |\n| --- | --- | --- | --- |",

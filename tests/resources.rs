@@ -19,15 +19,7 @@ fn image(value: u32) -> vk::DescriptorImageInfo {
         .samples(vk::SampleCountFlags::TYPE_1)
         .usage(vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::TRANSFER_DST);
     unsafe {
-        let image = device.create_image(&info, None).unwrap();
-        let size = device.get_image_memory_requirements(image).size;
-        device
-            .bind_image_memory(
-                image,
-                device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(size), None).unwrap(),
-                0,
-            )
-            .unwrap();
+        let image = GPU.image(&info);
         vulkan::submit(1, |commands| {
             let (stage, barrier) = (
                 vk::PipelineStageFlags::ALL_COMMANDS,

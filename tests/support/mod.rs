@@ -35,6 +35,13 @@ impl Dispatch {
         }
     }
 
+    /// The standard input, over and over for this many groups.
+    pub fn repeated(groups: u32) -> Self {
+        let standard = Self::standard();
+        let dst_words = groups as usize * standard.group_size;
+        Self { src: standard.src.iter().copied().cycle().take(dst_words).collect(), dst_words, groups, ..standard }
+    }
+
     /// Runs a shader on lavapipe, or a kernel on PoCL, and gives `dst`.
     pub fn run(&self, module: &[u32]) -> Vec<u32> {
         if is_kernel(module) { opencl::run(module, self) } else { vulkan::run(module, self) }

@@ -1,4 +1,4 @@
-//! Runs compute shaders on lavapipe.
+//! Runs compute shaders on lavapipe, or with `SPIRV_STOW_GPU` set on a real GPU.
 
 use super::Dispatch;
 use ash::vk;
@@ -9,22 +9,25 @@ pub struct Gpu {
     _entry: ash::Entry,
     pub device: ash::Device,
     pub queue: Mutex<vk::Queue>,
+    pub name: String,
+    memory: vk::PhysicalDeviceMemoryProperties,
 }
+
+pub fn wants_hardware() -> bool {
+    std::env::var_os("SPIRV_STOW_GPU").is_some()
+}
+
+pub const NO_DEVICE: &str = "no lavapipe (run scripts/setup), or under SPIRV_STOW_GPU no GPU";
 
 pub static GPU: LazyLock<Gpu> = LazyLock::new(|| unsafe {
     let entry = ash::Entry::load().expect("no Vulkan loader: run scripts/setup");
     let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
     let instance =
         entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None).unwrap();
-    let is_software = |&gpu: &vk::PhysicalDevice| {
-        instance.get_physical_device_properties(gpu).device_type == vk::PhysicalDeviceType::CPU
+    let is_wanted = |&gpu: &vk::PhysicalDevice| {
+        (instance.get_physical_device_properties(gpu).device_type != vk::PhysicalDeviceType::CPU) == wants_hardware()
     };
-    let gpu = instance
-        .enumerate_physical_devices()
-        .unwrap()
-        .into_iter()
-        .find(is_software)
-        .expect("no lavapipe: run scripts/setup");
+    let gpu = instance.enumerate_physical_devices().unwrap().into_iter().find(is_wanted).expect(NO_DEVICE);
     let (mut v11, mut v12, mut v13) = Default::default();
     let mut features = (vk::PhysicalDeviceFeatures2::default())
         .push_next::<vk::PhysicalDeviceVulkan11Features>(&mut v11)
@@ -35,12 +38,40 @@ pub static GPU: LazyLock<Gpu> = LazyLock::new(|| unsafe {
     let device = instance
         .create_device(gpu, &vk::DeviceCreateInfo::default().queue_create_infos(&queues).push_next(&mut features), None)
         .unwrap();
-    Gpu { _entry: entry, queue: Mutex::new(device.get_device_queue(0, 0)), device }
+    let name = instance.get_physical_device_properties(gpu).device_name_as_c_str().unwrap().to_string_lossy().into();
+    let memory = instance.get_physical_device_memory_properties(gpu);
+    Gpu { _entry: entry, queue: Mutex::new(device.get_device_queue(0, 0)), device, name, memory }
 });
+
+impl Gpu {
+    /// Memory with these properties, on the device if it can be.
+    fn allocate(&self, needs: vk::MemoryRequirements, properties: vk::MemoryPropertyFlags) -> vk::DeviceMemory {
+        let with = |flags| {
+            let mut types = (0..).zip(self.memory.memory_types_as_slice());
+            types.find(|(number, ty)| needs.memory_type_bits >> number & 1 == 1 && ty.property_flags.contains(flags))
+        };
+        let (number, _) = with(properties | vk::MemoryPropertyFlags::DEVICE_LOCAL).or(with(properties)).unwrap();
+        let request = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(number);
+        unsafe { self.device.allocate_memory(&request, None).unwrap() }
+    }
+
+    /// An image with its memory, both for as long as the process.
+    pub fn image(&self, info: &vk::ImageCreateInfo) -> vk::Image {
+        unsafe {
+            let image = self.device.create_image(info, None).unwrap();
+            let memory = self.allocate(self.device.get_image_memory_requirements(image), Default::default());
+            self.device.bind_image_memory(image, memory, 0).unwrap();
+            image
+        }
+    }
+}
 
 /// Picks conda-forge's lavapipe over the system's, before [`GPU`] is first used. Mesa 22.3, in
 /// Debian 12, gives wrong values for some valid modules, such as one with a loop whose phis swap.
 pub fn use_current_lavapipe() {
+    if wants_hardware() {
+        return;
+    }
     let driver = super::tools::installed(&format!("spirv/share/vulkan/icd.d/lvp_icd.{}.json", std::env::consts::ARCH));
     unsafe { std::env::set_var("VK_ICD_FILENAMES", driver) };
 }
@@ -60,8 +91,9 @@ impl Buffer {
         let usage = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
         unsafe {
             let handle = device.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None).unwrap();
-            let memory =
-                device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(size + 4096), None).unwrap();
+            let needs = device.get_buffer_memory_requirements(handle);
+            let mappable = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+            let memory = GPU.allocate(needs.size(needs.size + 4096), mappable);
             device.bind_buffer_memory(handle, memory, 0).unwrap();
             let mapped = device.map_memory(memory, 0, size, vk::MemoryMapFlags::empty()).unwrap().cast::<u32>();
             mapped.copy_from(contents.as_ptr(), contents.len());
@@ -95,6 +127,12 @@ pub fn submit(repeats: usize, record: impl FnOnce(vk::CommandBuffer)) -> Duratio
             .unwrap();
         device.begin_command_buffer(commands[0], &vk::CommandBufferBeginInfo::default()).unwrap();
         record(commands[0]);
+        // What these commands wrote is for the next ones and the host to see.
+        let (stages, access) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::AccessFlags::MEMORY_WRITE);
+        let seen = access | vk::AccessFlags::MEMORY_READ | vk::AccessFlags::HOST_READ;
+        let barriers = [vk::MemoryBarrier::default().src_access_mask(access).dst_access_mask(seen)];
+        let later = stages | vk::PipelineStageFlags::HOST;
+        device.cmd_pipeline_barrier(commands[0], stages, later, Default::default(), &barriers, &[], &[]);
         device.end_command_buffer(commands[0]).unwrap();
         let queue = GPU.queue.lock().unwrap();
         let once = |_| {

@@ -1,5 +1,6 @@
-//! Runs compute shaders through wgpu on lavapipe, with the resources of [`Dispatch`].
+//! Runs compute shaders through wgpu, with the resources of [`Dispatch`].
 
+use crate::support::vulkan::{NO_DEVICE, wants_hardware};
 use crate::support::{self, Dispatch};
 use std::sync::LazyLock;
 use wgpu::util::DeviceExt;
@@ -10,8 +11,8 @@ pub static GPU: LazyLock<(wgpu::Device, wgpu::Queue)> = LazyLock::new(|| {
     let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
     descriptor.flags = wgpu::InstanceFlags::empty();
     let adapters = pollster::block_on(wgpu::Instance::new(descriptor).enumerate_adapters(wgpu::Backends::VULKAN));
-    let is_software = |adapter: &wgpu::Adapter| adapter.get_info().device_type == wgpu::DeviceType::Cpu;
-    let adapter = adapters.into_iter().find(is_software).expect("no lavapipe: run scripts/setup");
+    let is_hardware = |adapter: &wgpu::Adapter| adapter.get_info().device_type != wgpu::DeviceType::Cpu;
+    let adapter = adapters.into_iter().find(|adapter| is_hardware(adapter) == wants_hardware()).expect(NO_DEVICE);
     let required_features = Features::IMMEDIATES
         | Features::SHADER_INT64
         | Features::SHADER_F16

@@ -26,9 +26,7 @@ fn image(side: u32, layers: u32, usage: vk::ImageUsageFlags) -> Image {
         .samples(vk::SampleCountFlags::TYPE_1)
         .usage(usage);
     unsafe {
-        let handle = device.create_image(&info, None).unwrap();
-        let size = vk::MemoryAllocateInfo::default().allocation_size(device.get_image_memory_requirements(handle).size);
-        device.bind_image_memory(handle, device.allocate_memory(&size, None).unwrap(), 0).unwrap();
+        let handle = GPU.image(&info);
         submit(1, |commands| {
             let barriers =
                 [vk::ImageMemoryBarrier2::default().image(handle).new_layout(LAYOUT).subresource_range(range)];
