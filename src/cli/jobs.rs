@@ -61,7 +61,7 @@ pub fn sources(input: &Path, skipped: Option<&Path>) -> Vec<Source> {
     let is_skipped = |entry: &walkdir::DirEntry| {
         entry.depth() > 0
             && entry.file_type().is_dir()
-            && skipped.is_some()
+            && skipped.is_some_and(|skipped| entry.path_is_symlink() || skipped.file_name() == Some(entry.file_name()))
             && entry.path().canonicalize().ok().as_deref() == skipped
     };
     let entries =

@@ -3,6 +3,8 @@
 mod args;
 mod batch;
 mod files;
+#[cfg(target_os = "linux")]
+mod heap;
 mod isolation;
 mod jobs;
 mod messages;

@@ -23,7 +23,10 @@ pub fn validate(words: &[u32], env: TargetEnv) -> Result<Verdict> {
     // Naming every id costs a second parse, so it is done only to word a failure.
     Ok(match run_validator(words, env, false) {
         (true, _) => Verdict::Valid,
-        (false, _) => Verdict::Invalid(run_validator(words, env, true).1),
+        (false, complaint) => match Verdict::of_complaint(complaint) {
+            Verdict::Invalid(_) => Verdict::Invalid(run_validator(words, env, true).1),
+            verdict => verdict,
+        },
     })
 }
 

@@ -17,7 +17,7 @@ pub fn validate_with(program: &Path, words: &[u32], env: TargetEnv) -> Result<Ve
         "--allow-localsizeid",
         "-",
     ];
-    Ok(run(program, &arguments, &codec::to_bytes(words))?.map_or_else(Verdict::Invalid, |_| Verdict::Valid))
+    Ok(run(program, &arguments, &codec::to_bytes(words))?.map_or_else(Verdict::of_complaint, |_| Verdict::Valid))
 }
 
 #[cfg(not(feature = "bundled"))]

@@ -67,13 +67,11 @@ impl Validator {
                 Validation::Default => tools::validate(words, env)?,
                 Validation::Program(program) => tools::external::validate_with(program, words, env)?,
             };
-            let Verdict::Invalid(complaint) = verdict else { return Ok(()) };
-            // Only a capability that this environment lacks is a reason to try a newer one.
-            let is_too_old = complaint.contains("Capability") && complaint.contains("is not allowed by");
-            if !is_too_old {
-                return Err(self.refusal(env, &complaint, validation));
+            match verdict {
+                Verdict::Valid => return Ok(()),
+                Verdict::LacksCapability(complaint) => drop(first_complaint.get_or_insert((env, complaint))),
+                Verdict::Invalid(complaint) => return Err(self.refusal(env, &complaint, validation)),
             }
-            first_complaint.get_or_insert((env, complaint));
         }
         first_complaint.map_or(Ok(()), |(env, complaint)| Err(self.refusal(env, &complaint, validation)))
     }
