@@ -2,10 +2,11 @@
 
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Defs, FunctionExt, Index, InstructionExt, Op};
+use smallvec::SmallVec;
 
 pub struct CallGraph {
     /// Each function's callees and the functions that it hands on by name, once each.
-    pub callees: Vec<Vec<usize>>,
+    pub callees: Vec<SmallVec<[usize; 2]>>,
     /// Whether something other than a call or an entry point needs the function as it is.
     pub referenced: Vec<bool>,
     pub called: Vec<bool>,
@@ -23,7 +24,7 @@ impl CallGraph {
     pub fn new(index: &Index) -> Self {
         let count = index.module.functions.len();
         let mut graph = Self {
-            callees: vec![Vec::new(); count],
+            callees: vec![SmallVec::new(); count],
             referenced: vec![false; count],
             called: vec![false; count],
             is_entry_point: vec![false; count],
@@ -68,8 +69,9 @@ impl CallGraph {
     pub fn reachable_bottom_up(&self, index: &Index, roots: impl IntoIterator<Item = usize>) -> Result<Vec<usize>> {
         let mut visits = vec![Visit::New; self.callees.len()];
         let mut order = Vec::new();
+        let mut path = Vec::new();
         for root in roots {
-            let mut path = Vec::from_iter((visits[root] == Visit::New).then_some((root, 0)));
+            path.extend((visits[root] == Visit::New).then_some((root, 0)));
             while let Some((function, next)) = path.last_mut() {
                 visits[*function] = Visit::Open;
                 let Some(&callee) = self.callees[*function].get(*next) else {

@@ -5,7 +5,7 @@
 
 use super::Editor;
 use crate::ir::{
-    Block, BlockExt, DebugOp, Decoration, Defs, Id, Instruction, InstructionExt, Op, Operand, Type, id_operands,
+    Block, BlockExt, DebugOp, Decoration, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, Type, id_operands,
     instruction,
 };
 use rustc_hash::FxHashMap;
@@ -70,6 +70,14 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
     pub fn begin(&mut self, label: Id) {
         (self.label, self.original, self.debug_state) = (label, (label, self.blocks.len()), [None, None]);
         self.handles.clear();
+    }
+
+    pub fn reserve_blocks(&mut self, count: usize) {
+        self.blocks.reserve_exact(count);
+    }
+
+    pub fn reserve_instructions(&mut self, count: usize) {
+        self.instructions.reserve_exact(count);
     }
 
     /// Whether nothing has been written, so that every value so far is a constant.
@@ -283,13 +291,15 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
     }
 
     /// The blocks. `incoming` supplies the pairs of the phis that were pushed without any.
-    pub fn finish(mut self, mut incoming: FxHashMap<Id, Vec<Id>>) -> Vec<Block> {
+    pub fn finish(mut self, mut incoming: FxHashMap<Id, Ids>) -> Vec<Block> {
         if self.last_pieces.is_empty() && incoming.is_empty() {
             return self.blocks;
         }
         for phi in self.blocks.iter_mut().flat_map(|block| &mut block.instructions).filter(|inst| inst.op() == Op::Phi)
         {
-            phi.operands.extend(id_operands(incoming.remove(&phi.id()).unwrap_or_default()));
+            if phi.operands.is_empty() {
+                phi.operands = id_operands(incoming.remove(&phi.id()).unwrap_or_default());
+            }
             for predecessor in phi.operands.iter_mut().skip(1).step_by(2).filter_map(Operand::id_ref_any_mut) {
                 *predecessor = self.last_pieces.get(predecessor).copied().unwrap_or(*predecessor);
             }

@@ -1,10 +1,12 @@
 //! Copies of functions: fresh ids, with the names, decorations and debug scopes of the old.
 
 use super::Editor;
-use crate::ir::{DebugOp, Decoration, Defs, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Op};
+use crate::ir::{
+    DebugOp, Decoration, Defs, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Op, ScratchMap,
+    instruction,
+};
 use rspirv::binary::Assemble;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::hash_map::Entry;
 
 /// How many annotations and names an editor had when a function was begun.
 #[derive(Clone, Copy)]
@@ -15,11 +17,14 @@ pub struct Cloner<'m> {
     children: FxHashMap<Id, Vec<(usize, &'m Instruction)>>,
     /// Where each `DebugFunction` is among the globals.
     positions: FxHashMap<Id, usize>,
+    /// What each id of the function at hand becomes.
+    renamed: ScratchMap<Id>,
 }
 
 impl<'m> Cloner<'m> {
     pub fn new(index: &Index<'m>) -> Self {
-        let mut cloner = Self { children: FxHashMap::default(), positions: FxHashMap::default() };
+        let mut cloner =
+            Self { children: FxHashMap::default(), positions: FxHashMap::default(), renamed: ScratchMap::default() };
         let is_scope = |id| {
             index.op_of(id) == Op::Function
                 || index.def(id).and_then(|def| index.debug_op(def)).is_some_and(is_within_function)
@@ -40,17 +45,25 @@ impl<'m> Cloner<'m> {
     }
 
     /// Words that two functions share exactly when they differ only in their own ids.
-    pub fn fingerprint(editor: &Editor, function: &Function, mark: Mark) -> Vec<u32> {
-        let locals: FxHashMap<Id, Id> =
-            function.all_inst_iter().filter_map(|inst| inst.result_id).zip((0..=Id::MAX).rev()).collect();
-        let decorations = editor.edits.annotations[mark.0..].iter().filter(|inst| locals.contains_key(&inst.id_at(0)));
-        let mut words = Vec::new();
-        for inst in function.all_inst_iter().chain(decorations) {
-            let mut inst = inst.clone();
-            rename(&mut inst, &locals);
-            inst.assemble_into(&mut words);
-        }
+    pub fn fingerprint(&mut self, editor: &Editor, function: &Function, mark: Mark) -> Vec<u32> {
+        self.renamed.clear();
+        let ids = function.all_inst_iter().filter_map(|inst| inst.result_id);
+        ids.zip((0..=Id::MAX).rev()).for_each(|(id, number)| _ = self.renamed.insert(id, number));
+        let decorations =
+            editor.edits.annotations[mark.0..].iter().filter(|inst| self.renamed.get(inst.id_at(0)).is_some());
+        let (mut words, mut copy) =
+            (Vec::with_capacity(4 * function.size()), instruction(Op::Nop, None, None, Vec::new()));
+        function.all_inst_iter().chain(decorations).for_each(|inst| {
+            (copy.class, copy.result_type, copy.result_id) = (inst.class, inst.result_type, inst.result_id);
+            copy.operands.clone_from(&inst.operands);
+            self.rename(&mut copy);
+            copy.assemble_into(&mut words);
+        });
         words
+    }
+
+    fn rename(&self, inst: &mut Instruction) {
+        rename_by(inst, |id| self.renamed.get(id).copied());
     }
 
     /// Forgets what the editor has said since `mark` of the ids of a function that is not kept.
@@ -63,29 +76,30 @@ impl<'m> Cloner<'m> {
 
     /// Gives a function that was written with its original's ids fresh ones. What the editor has
     /// said of those ids since `mark` moves along.
-    pub fn make_clone(&self, editor: &mut Editor<'_, 'm>, function: &mut Function, mark: Mark, suffix: usize) {
-        let original = function.id();
-        let old_ids: Vec<Id> =
-            function.all_inst_iter().filter_map(|inst| inst.result_id).filter(|&id| !editor.is_fresh(id)).collect();
-        let mut renamed: FxHashMap<Id, Id> = old_ids.iter().map(|&id| (id, editor.fresh())).collect();
-        editor.edits.annotations[mark.0..]
-            .iter_mut()
-            .chain(&mut editor.edits.names[mark.1..])
-            .for_each(|inst| rename(inst, &renamed));
-        for id in old_ids {
-            editor.copy_decorations(id, renamed[&id], |applied| applied.decoration != Decoration::LinkageAttributes);
-            if id == original {
-                editor.name_after(renamed[&id], id, format_args!(".{suffix}"));
+    pub fn make_clone(&mut self, editor: &mut Editor<'_, 'm>, function: &mut Function, mark: Mark, suffix: usize) {
+        let (original, said) = (function.id(), Self::mark(editor));
+        self.renamed.clear();
+        function.all_inst_iter().for_each(|inst| {
+            let Some(old) = inst.result_id.filter(|&id| !editor.is_fresh(id)) else { return };
+            let new = editor.fresh();
+            self.renamed.insert(old, new);
+            editor.copy_decorations(old, new, |applied| applied.decoration != Decoration::LinkageAttributes);
+            if old == original {
+                editor.name_after(new, old, format_args!(".{suffix}"));
             } else {
-                editor.copy_names(id, renamed[&id]);
+                editor.copy_names(old, new);
             }
-        }
-        self.clone_debug_scopes(editor, function, &mut renamed);
-        function.all_inst_iter_mut().for_each(|inst| rename(inst, &renamed));
+        });
+        editor.edits.annotations[mark.0..said.0]
+            .iter_mut()
+            .chain(&mut editor.edits.names[mark.1..said.1])
+            .for_each(|inst| self.rename(inst));
+        self.clone_debug_scopes(editor, function);
+        function.all_inst_iter_mut().for_each(|inst| self.rename(inst));
     }
 
     /// Each function needs a `DebugFunction` of its own, and so its own blocks and variables in that.
-    fn clone_debug_scopes(&self, editor: &mut Editor<'_, 'm>, function: &Function, renamed: &mut FxHashMap<Id, Id>) {
+    fn clone_debug_scopes(&mut self, editor: &mut Editor<'_, 'm>, function: &Function) {
         if self.positions.is_empty() {
             return;
         }
@@ -97,8 +111,8 @@ impl<'m> Cloner<'m> {
         pending.extend(self.children.get(&function.id()).into_iter().flatten());
         let mut scopes = Vec::new();
         while let Some((position, inst)) = pending.pop() {
-            if let Entry::Vacant(entry) = renamed.entry(inst.id()) {
-                entry.insert(editor.fresh());
+            if self.renamed.get(inst.id()).is_none() {
+                self.renamed.insert(inst.id(), editor.fresh());
                 scopes.push((position, inst));
                 pending.extend(self.children.get(&inst.id()).into_iter().flatten());
             }
@@ -106,7 +120,7 @@ impl<'m> Cloner<'m> {
         scopes.sort_unstable_by_key(|scope| scope.0);
         for (_, inst) in scopes {
             let mut copy = inst.clone();
-            rename(&mut copy, renamed);
+            self.rename(&mut copy);
             editor.define(copy);
         }
     }
@@ -124,7 +138,12 @@ fn is_within_function(op: DebugOp) -> bool {
 }
 
 pub fn rename(inst: &mut Instruction, renamed: &FxHashMap<Id, Id>) {
-    let rename = |id: &mut Id| *id = renamed.get(id).copied().unwrap_or(*id);
+    rename_by(inst, |id| renamed.get(&id).copied());
+}
+
+#[inline]
+fn rename_by(inst: &mut Instruction, new: impl Fn(Id) -> Option<Id>) {
+    let rename = |id: &mut Id| *id = new(*id).unwrap_or(*id);
     inst.result_id.iter_mut().for_each(rename);
     inst.uses_mut().for_each(rename);
 }

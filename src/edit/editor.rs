@@ -2,8 +2,8 @@
 
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{
-    Applied, Decoration, Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, Pointer, StorageClass,
-    Type, id_operands, instruction,
+    Applied, Decoration, Defs, Id, IdMap, Index, Instruction, InstructionExt, Module, Op, Operand, Pointer,
+    StorageClass, Type, id_operands, instruction,
 };
 use crate::limits;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -13,9 +13,12 @@ type Key = (Op, Option<Id>, Vec<Operand>);
 pub struct Editor<'i, 'm> {
     pub index: &'i Index<'m>,
     pub(super) edits: Edits,
-    positions: FxHashMap<Id, usize>,
+    /// The new definitions, numbered from 1.
+    positions: IdMap<u32>,
     /// The undecorated types and constants. rspirv's builder would also hand out decorated ones.
     interned: Option<FxHashMap<Key, Id>>,
+    /// The interned numbers and simple types that were asked for, by keys that need no allocation.
+    recent: FxHashMap<(Op, u32, u64), Id>,
     /// New ids that stand for an old one, and so share its decorations.
     ancestors: FxHashMap<Id, Id>,
     pub(super) twins: FxHashMap<Id, Id>,
@@ -33,8 +36,9 @@ pub struct Edits {
 }
 
 impl Defs for Editor<'_, '_> {
+    #[inline]
     fn def(&self, id: Id) -> Option<&Instruction> {
-        self.positions.get(&id).map(|&at| &self.edits.globals[at]).or_else(|| self.index.def(id))
+        (self.positions[id] as usize).checked_sub(1).map(|at| &self.edits.globals[at]).or_else(|| self.index.def(id))
     }
 }
 
@@ -52,7 +56,8 @@ impl<'i, 'm> Editor<'i, 'm> {
         Self {
             index,
             edits: Edits { bound: index.module.header.bound, ..Edits::default() },
-            positions: FxHashMap::default(),
+            positions: IdMap::default(),
+            recent: FxHashMap::default(),
             interned: None,
             ancestors: FxHashMap::default(),
             twins: FxHashMap::default(),
@@ -99,8 +104,8 @@ impl<'i, 'm> Editor<'i, 'm> {
     pub fn define(&mut self, inst: Instruction) -> Id {
         let id = inst.id();
         self.spend(1);
-        self.positions.insert(id, self.edits.globals.len());
         self.edits.globals.push(inst);
+        self.positions[id] = self.edits.globals.len() as u32;
         id
     }
 
@@ -130,16 +135,28 @@ impl<'i, 'm> Editor<'i, 'm> {
         id
     }
 
+    /// What `make` interns, which `key` must determine.
+    #[inline]
+    fn remembered(&mut self, key: (Op, u32, u64), make: impl FnOnce(&mut Self) -> Id) -> Id {
+        self.recent.get(&key).copied().unwrap_or_else(|| {
+            let id = make(self);
+            self.recent.insert(key, id);
+            id
+        })
+    }
+
     pub fn void(&mut self) -> Id {
         self.intern(Op::TypeVoid, None, Vec::new())
     }
 
     pub fn bool(&mut self) -> Id {
-        self.intern(Op::TypeBool, None, Vec::new())
+        self.remembered((Op::TypeBool, 0, 0), |this| this.intern(Op::TypeBool, None, Vec::new()))
     }
 
     pub fn int_type(&mut self, bits: u32, signed: bool) -> Id {
-        self.intern(Op::TypeInt, None, vec![Operand::LiteralBit32(bits), Operand::LiteralBit32(signed.into())])
+        self.remembered((Op::TypeInt, bits, signed.into()), |this| {
+            this.intern(Op::TypeInt, None, vec![Operand::LiteralBit32(bits), Operand::LiteralBit32(signed.into())])
+        })
     }
 
     pub fn uint_type(&mut self) -> Id {
@@ -156,7 +173,9 @@ impl<'i, 'm> Editor<'i, 'm> {
     }
 
     pub fn pointer_type(&mut self, class: StorageClass, pointee: Id) -> Id {
-        self.intern(Op::TypePointer, None, vec![Operand::StorageClass(class), Operand::IdRef(pointee)])
+        self.remembered((Op::TypePointer, class as u32, pointee.into()), |this| {
+            this.intern(Op::TypePointer, None, vec![Operand::StorageClass(class), Operand::IdRef(pointee)])
+        })
     }
 
     /// `declared` if it is such a pointer type, so that its decorations stay.
@@ -174,12 +193,11 @@ impl<'i, 'm> Editor<'i, 'm> {
 
     /// A constant of a 32- or 64-bit number type.
     pub fn constant(&mut self, ty: Id, bits: u64) -> Id {
-        let is_wide = matches!(self.kind(ty), Type::Int { bits: 64, .. } | Type::Float { bits: 64 });
-        self.intern(
-            Op::Constant,
-            Some(ty),
-            vec![if is_wide { Operand::LiteralBit64(bits) } else { Operand::LiteralBit32(bits as u32) }],
-        )
+        self.remembered((Op::Constant, ty, bits), |this| {
+            let is_wide = matches!(this.kind(ty), Type::Int { bits: 64, .. } | Type::Float { bits: 64 });
+            let literal = if is_wide { Operand::LiteralBit64(bits) } else { Operand::LiteralBit32(bits as u32) };
+            this.intern(Op::Constant, Some(ty), vec![literal])
+        })
     }
 
     pub fn uint(&mut self, value: u32) -> Id {

@@ -43,7 +43,7 @@ fn missing_variables(index: &Index) -> Vec<Vec<Id>> {
     // Many entry points may share a deep tree that names nothing.
     let mut matters: Vec<bool> = named.iter().map(|ids| !ids.is_empty()).collect();
     for function in calls.bottom_up(index).unwrap_or_default() {
-        calls.callees[function].retain(|&callee| matters[callee]);
+        calls.callees[function].retain(|callee| matters[*callee]);
         matters[function] |= !calls.callees[function].is_empty();
     }
     let missing_from = |entry: &crate::ir::Instruction| {

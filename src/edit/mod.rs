@@ -22,6 +22,6 @@ pub use interfaces::complete_interfaces;
 pub use locals::{hoist_locals, retag_debug_pointers};
 pub use merge_types::merge_types;
 pub use order::order_globals;
-pub use prune::prune;
+pub use prune::Pruner;
 pub use signatures::{DroppedExports, drop_linkage};
 pub use sweep::{drop_capabilities, drop_dangling, replace_instructions, substitute, sweep};

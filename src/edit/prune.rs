@@ -1,7 +1,6 @@
 //! Removes the scaffolding that a rewrite turned out not to need.
 
-use crate::ir::{Function, FunctionExt, Id, Instruction, InstructionExt, Op};
-use rustc_hash::FxHashMap;
+use crate::ir::{Function, Instruction, InstructionExt, Op, ScratchMap};
 
 /// Whether all that an opcode does is give its result.
 fn is_pure(op: Op) -> bool {
@@ -44,17 +43,46 @@ fn is_pure(op: Op) -> bool {
     )
 }
 
-/// Deletes the pure `optional` instructions that nothing else needs, cycles of phis included.
-pub fn prune(function: &mut Function, optional: impl Fn(&Instruction) -> bool) {
-    let mut unneeded: FxHashMap<Id, &Instruction> =
-        function.body().filter(|inst| is_pure(inst.op()) && optional(inst)).map(|inst| (inst.id(), inst)).collect();
-    if unneeded.is_empty() {
-        return;
+enum State {
+    Needed,
+    /// Nothing seen so far needs the instruction in this block, at this position.
+    Spare(u32, u32),
+}
+
+/// Keeps its table from one function to the next.
+#[derive(Default)]
+pub struct Pruner(ScratchMap<State>);
+
+impl Pruner {
+    /// Deletes the pure `optional` instructions that nothing else needs, cycles of phis included.
+    pub fn prune(&mut self, function: &mut Function, optional: impl Fn(&Instruction) -> bool) {
+        let (states, mut revived) = (&mut self.0, Vec::new());
+        states.clear();
+        let mut blocks_with_spares = Vec::new();
+        // Backwards, so that only a phi can need what has been passed.
+        for (number, block) in function.blocks.iter().enumerate().rev() {
+            for (position, inst) in block.instructions.iter().enumerate().rev() {
+                if is_pure(inst.op()) && states.get(inst.id()).is_none() && optional(inst) {
+                    states.insert(inst.id(), State::Spare(number as u32, position as u32));
+                    blocks_with_spares.push(number);
+                    continue;
+                }
+                let mut needed = Some(inst);
+                while let Some(inst) = needed {
+                    for id in inst.ids_from(0) {
+                        if let Some(State::Spare(number, position)) = states.insert(id, State::Needed) {
+                            revived.push(&function.blocks[number as usize].instructions[position as usize]);
+                        }
+                    }
+                    needed = revived.pop();
+                }
+            }
+        }
+        blocks_with_spares.dedup();
+        for number in blocks_with_spares {
+            function.blocks[number]
+                .instructions
+                .retain(|inst| !matches!(states.get(inst.id()), Some(State::Spare(..))));
+        }
     }
-    let mut needed: Vec<&Instruction> = function.body().filter(|inst| !unneeded.contains_key(&inst.id())).collect();
-    while let Some(inst) = needed.pop() {
-        needed.extend(inst.ids_from(0).filter_map(|id| unneeded.remove(&id)));
-    }
-    let unneeded: rustc_hash::FxHashSet<Id> = unneeded.into_keys().collect();
-    function.blocks.iter_mut().for_each(|block| block.instructions.retain(|inst| !unneeded.contains(&inst.id())));
 }

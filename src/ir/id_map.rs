@@ -1,4 +1,4 @@
-//! A dense table keyed by id.
+//! Dense tables keyed by id.
 
 use super::Id;
 use std::ops::{Index, IndexMut};
@@ -30,5 +30,42 @@ impl<T: Clone + Default> IndexMut<Id> for IdMap<T> {
             self.values.resize(id as usize + 1, T::default());
         }
         &mut self.values[id as usize]
+    }
+}
+
+/// A map for one function's ids. It is cleared in time proportional to its contents, so that one
+/// serves a whole module.
+pub struct ScratchMap<T> {
+    /// Where each id's entry is, if it has one. The rest is stale.
+    positions: IdMap<u32>,
+    entries: Vec<(Id, T)>,
+}
+
+impl<T> Default for ScratchMap<T> {
+    fn default() -> Self {
+        Self { positions: IdMap::default(), entries: Vec::new() }
+    }
+}
+
+impl<T> ScratchMap<T> {
+    #[inline]
+    pub fn get(&self, id: Id) -> Option<&T> {
+        self.entries.get(self.positions[id] as usize).filter(|entry| entry.0 == id).map(|entry| &entry.1)
+    }
+
+    /// Gives the value that it replaces.
+    #[inline]
+    pub fn insert(&mut self, id: Id, value: T) -> Option<T> {
+        let position = &mut self.positions[id];
+        if let Some(entry) = self.entries.get_mut(*position as usize).filter(|entry| entry.0 == id) {
+            return Some(std::mem::replace(&mut entry.1, value));
+        }
+        *position = self.entries.len() as u32;
+        self.entries.push((id, value));
+        None
+    }
+
+    pub fn clear(&mut self) {
+        self.entries.clear();
     }
 }

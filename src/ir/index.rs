@@ -9,7 +9,8 @@ use std::cell::OnceCell;
 pub struct Index<'m> {
     pub module: &'m Module,
     defs: IdMap<Option<&'m Instruction>>,
-    functions: FxHashMap<Id, usize>,
+    /// The functions, numbered from 1.
+    positions: IdMap<u32>,
     decorations: OnceCell<FxHashMap<Id, Vec<Applied<'m>>>>,
     names: OnceCell<FxHashMap<Id, Vec<&'m Instruction>>>,
 }
@@ -72,9 +73,9 @@ impl<'m> Index<'m> {
                 defs[id] = Some(inst);
             }
         });
-        let functions =
-            module.functions.iter().enumerate().map(|(position, function)| (function.id(), position)).collect();
-        Self { module, defs, functions, decorations: OnceCell::new(), names: OnceCell::new() }
+        let mut positions = IdMap::new(module.header.bound);
+        (1..).zip(&module.functions).for_each(|(number, function)| positions[function.id()] = number);
+        Self { module, defs, positions, decorations: OnceCell::new(), names: OnceCell::new() }
     }
 
     /// Like [`Defs::def`], but outliving this borrow.
@@ -84,7 +85,7 @@ impl<'m> Index<'m> {
 
     /// A function's position in the module.
     pub fn position(&self, function: Id) -> Option<usize> {
-        self.functions.get(&function).copied()
+        (self.positions[function] as usize).checked_sub(1)
     }
 
     pub fn function(&self, id: Id) -> Option<&'m Function> {

@@ -7,12 +7,13 @@ mod id_map;
 mod index;
 mod instruction;
 mod module;
+pub mod opcodes;
 mod pointer_use;
 
 pub use debug_info::{DebugOp, ExtSet};
 pub use defs::{Defs, Pointer, Type};
 pub use describe::listed;
-pub use id_map::IdMap;
+pub use id_map::{IdMap, ScratchMap};
 pub use index::{Applied, Index};
 pub use instruction::{InstructionExt, grammar, id_operands, instruction};
 pub use module::{Anchor, BlockExt, FunctionExt, Module, Version, successors};
@@ -22,3 +23,5 @@ pub use spirv::{Capability, Decoration, Op, StorageClass};
 
 /// A SPIR-V id. Zero is never one.
 pub type Id = spirv::Word;
+/// A list of ids that is usually short.
+pub type Ids = smallvec::SmallVec<[Id; 4]>;

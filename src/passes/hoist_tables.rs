@@ -247,7 +247,7 @@ impl<'a, 'i, 'm> Hoister<'a, 'i, 'm> {
                 feeding.extend(def.ids_from(0).filter(|_| matches!(def.op(), Op::CompositeConstruct | Op::Bitcast)));
             }
         }
-        edit::prune(&mut function, |inst| leftovers.contains(&inst.id()));
+        edit::Pruner::default().prune(&mut function, |inst| leftovers.contains(&inst.id()));
         for inst in function.all_inst_iter_mut() {
             inst.result_type = self.retyped.get(&inst.id()).copied().or(inst.result_type);
         }

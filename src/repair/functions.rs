@@ -5,14 +5,14 @@ use crate::diag::Result;
 use crate::edit::{Cloner, Editor};
 use crate::ir::{Function, FunctionExt, Id};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 /// The function that each instance became.
-#[derive(Default)]
-pub struct Callees(FxHashMap<Instance, Id>);
+pub struct Callees(Vec<Id>);
 
 impl Callees {
     pub fn id(&self, instance: Instance) -> Id {
-        self.0.get(&instance).copied().unwrap_or(0)
+        self.0[instance.number()]
     }
 }
 
@@ -38,40 +38,43 @@ pub fn emit<'i, 'm>(
     mut write: impl FnMut(&mut Editor<'i, 'm>, &Callees, Instance) -> Result<Written>,
 ) -> Result<Emitted> {
     let originals = &flow.index.module.functions;
-    let mut instances = vec![Vec::new(); originals.len()];
+    let mut instances = vec![SmallVec::<[Instance; 4]>::new(); originals.len()];
     flow.instances().for_each(|instance| instances[flow.position(instance)].push(instance));
-    let cloner = Cloner::new(flow.index);
-    let mut callees = Callees::default();
-    let mut written: Vec<Vec<(Instance, Function)>> = vec![Vec::new(); originals.len()];
+    let mut cloner = Cloner::new(flow.index);
+    let mut callees = Callees(vec![0; flow.instance_count()]);
+    let mut functions = Vec::with_capacity(flow.instance_count());
+    // For each original, its variants, and where the first is among the functions.
+    let mut placed = vec![(SmallVec::<[Instance; 4]>::new(), 0); originals.len()];
     for &position in bottom_up {
+        let (variants, first) = &mut placed[position];
+        *first = functions.len();
         let mut known = FxHashMap::default();
         for &instance in &instances[position] {
             let mark = Cloner::mark(editor);
             let Written { mut function, distinction } = write(editor, &callees, instance)?;
             editor.check_growth()?;
             let key =
-                (instances[position].len() > 1).then(|| (Cloner::fingerprint(editor, &function, mark), distinction));
-            if let Some(&twin) = known.get(&key) {
+                (instances[position].len() > 1).then(|| (cloner.fingerprint(editor, &function, mark), distinction));
+            if let Some(&twin) = key.as_ref().and_then(|key| known.get(key)) {
                 Cloner::discard(editor, &function, mark);
-                callees.0.insert(instance, twin);
+                callees.0[instance.number()] = twin;
                 continue;
             }
             // The first keeps the original's ids, and with them its linkage and entry points.
-            if !written[position].is_empty() {
-                cloner.make_clone(editor, &mut function, mark, written[position].len());
+            if !variants.is_empty() {
+                cloner.make_clone(editor, &mut function, mark, variants.len());
             }
-            known.insert(key, function.id());
-            callees.0.insert(instance, function.id());
-            written[position].push((instance, function));
+            known.extend(key.map(|key| (key, function.id())));
+            callees.0[instance.number()] = function.id();
+            variants.push(instance);
+            functions.push(function);
         }
     }
-    let mut emitted = Emitted { functions: Vec::new(), variants: Vec::new() };
-    for (original, variants) in originals.iter().zip(written) {
+    let mut emitted = Emitted { functions: Vec::with_capacity(functions.len()), variants: Vec::new() };
+    for (original, (variants, first)) in originals.iter().zip(placed) {
         emitted.functions.extend((original.blocks.is_empty() && keeps_import(original.id())).then(|| original.clone()));
-        for (number, (instance, function)) in variants.into_iter().enumerate() {
-            emitted.variants.push((instance, number));
-            emitted.functions.push(function);
-        }
+        emitted.functions.extend(functions[first..][..variants.len()].iter_mut().map(std::mem::take));
+        emitted.variants.extend(variants.into_iter().zip(0..));
     }
     Ok(emitted)
 }

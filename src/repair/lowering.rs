@@ -6,12 +6,13 @@
 use super::functions::Callees;
 use crate::analysis::flow::{Flow, Instance, Node};
 use crate::diag::{Diagnostic, Result};
-use crate::edit::{self, Body, Editor};
+use crate::edit::{Body, Editor, Pruner};
 use crate::ir::{
-    BlockExt, Defs, Function, FunctionExt, Id, Instruction, InstructionExt, Op, Operand, id_operands, instruction,
+    BlockExt, Defs, Function, FunctionExt, Id, Ids, Instruction, InstructionExt, Op, Operand, id_operands, instruction,
 };
 use crate::limits;
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 
 #[derive(Clone, Copy)]
 pub struct Carrier {
@@ -20,14 +21,16 @@ pub struct Carrier {
     pub suffix: Option<&'static str>,
 }
 
+pub type Carriers = SmallVec<[Carrier; 4]>;
+
 pub trait Lowering<'e, 'i: 'e, 'm: 'i>: Sized {
     fn body(&mut self) -> &mut Body<'e, 'i, 'm>;
     fn into_body(self) -> Body<'e, 'i, 'm>;
     /// The carriers of the value of type `ty` whose first node is `node`. If several, they have one
     /// type, except in a parameter.
-    fn carriers(&mut self, node: Node, ty: Id) -> Result<Vec<Carrier>>;
+    fn carriers(&mut self, node: Node, ty: Id) -> Result<Carriers>;
     /// `value` as the carriers of `node`.
-    fn split(&mut self, value: Id, node: Node, ty: Id) -> Result<Vec<Id>>;
+    fn split(&mut self, value: Id, node: Node, ty: Id) -> Result<Ids>;
     /// Records that `value` is now these carriers of `node`.
     fn bind(&mut self, value: Id, node: Node, ty: Id, carriers: &[Id]) -> Result<()>;
     /// Writes any other instruction.
@@ -43,19 +46,23 @@ pub fn packed_type(editor: &mut Editor, element: Id, count: usize) -> Id {
     }
 }
 
-pub fn pack(body: &mut Body, element: Id, parts: Vec<Id>) -> Id {
+pub fn pack(body: &mut Body, element: Id, parts: Ids) -> Id {
     match parts[..] {
         [] => body.editor.constant(element, 0),
         [only] => only,
         _ => {
             let ty = packed_type(body.editor, element, parts.len());
-            body.composite(ty, parts)
+            body.composite(ty, parts.into_vec())
         }
     }
 }
 
-pub fn unpack(body: &mut Body, element: Id, packed: Id, count: usize) -> Vec<Id> {
-    if count == 1 { vec![packed] } else { (0..count as u32).map(|part| body.extract(element, packed, part)).collect() }
+pub fn unpack(body: &mut Body, element: Id, packed: Id, count: usize) -> Ids {
+    if count == 1 {
+        smallvec![packed]
+    } else {
+        (0..count as u32).map(|part| body.extract(element, packed, part)).collect()
+    }
 }
 
 struct Writer<'a, 'i, 'm, L> {
@@ -64,9 +71,9 @@ struct Writer<'a, 'i, 'm, L> {
     callees: &'a Callees,
     instance: Instance,
     /// The ids of each pointer phi's carriers.
-    phi_ids: FxHashMap<Id, Vec<Id>>,
+    phi_ids: FxHashMap<Id, Ids>,
     /// For each of those carriers, its pairs of value and predecessor.
-    incoming: FxHashMap<Id, Vec<Id>>,
+    incoming: FxHashMap<Id, Ids>,
 }
 
 /// Writes `instance`. `optional` picks the original instructions that may go if they end up unused.
@@ -75,6 +82,7 @@ pub fn write<'e, 'i: 'e, 'm: 'i>(
     flow: &Flow<'i, 'm>,
     callees: &Callees,
     instance: Instance,
+    pruner: &mut Pruner,
     optional: impl Fn(&Instruction) -> bool,
 ) -> Result<Function> {
     let original = flow.function(instance);
@@ -83,7 +91,7 @@ pub fn write<'e, 'i: 'e, 'm: 'i>(
     let located = |inst: &Instruction, error: Diagnostic| error.at(flow.index.locate(inst));
     let (def, parameters) = writer.signature(original)?;
     // What each block hands to the pointer phis of its successors.
-    let mut outgoing = FxHashMap::<Id, Vec<(&Instruction, Node, Id)>>::default();
+    let mut outgoing = FxHashMap::<Id, SmallVec<[(&Instruction, Node, Id); 1]>>::default();
     for phi in original.body().filter(|inst| inst.op() == Op::Phi) {
         if let Some(node) = flow.node(Some(instance), phi.id()) {
             let carriers = writer.lowering.carriers(node, phi.ty())?;
@@ -92,8 +100,10 @@ pub fn write<'e, 'i: 'e, 'm: 'i>(
             phi.incoming().for_each(|(value, block)| outgoing.entry(block).or_default().push((phi, node, value)));
         }
     }
+    writer.lowering.body().reserve_blocks(original.blocks.len());
     for block in &original.blocks {
         writer.lowering.body().begin(block.id());
+        writer.lowering.body().reserve_instructions(block.instructions.len());
         let last = block.instructions.len() - 1;
         let exit = block.instructions.iter().position(InstructionExt::is_merge).unwrap_or(last);
         for (position, inst) in block.instructions.iter().enumerate() {
@@ -116,12 +126,12 @@ pub fn write<'e, 'i: 'e, 'm: 'i>(
         blocks: writer.lowering.into_body().finish(writer.incoming),
         end: original.end.clone(),
     };
-    edit::prune(&mut function, |inst| inst.id() >= bound || optional(inst));
+    pruner.prune(&mut function, |inst| inst.id() >= bound || optional(inst));
     Ok(function)
 }
 
 impl<'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'_, 'i, 'm, L> {
-    fn ids_for(&mut self, value: Id, carriers: &[Carrier]) -> Vec<Id> {
+    fn ids_for(&mut self, value: Id, carriers: &[Carrier]) -> Ids {
         let editor = &mut self.lowering.body().editor;
         let id_for = |carrier: &Carrier| {
             carrier.suffix.map_or(value, |suffix| {
@@ -134,9 +144,9 @@ impl<'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'_, 'i, 'm, L> {
     }
 
     /// The carriers that an instance returns, and the one type that holds them.
-    fn result(&mut self, instance: Instance) -> Result<(Vec<Carrier>, Id)> {
+    fn result(&mut self, instance: Instance) -> Result<(Carriers, Id)> {
         let declared = self.flow.function(instance).return_type();
-        let Some(node) = self.flow.returned(instance) else { return Ok((Vec::new(), declared)) };
+        let Some(node) = self.flow.returned(instance) else { return Ok((Carriers::new(), declared)) };
         let carriers = self.lowering.carriers(node, declared)?;
         let editor = &mut self.lowering.body().editor;
         let ty = match carriers.first() {
@@ -147,7 +157,7 @@ impl<'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'_, 'i, 'm, L> {
     }
 
     fn signature(&mut self, original: &'m Function) -> Result<(Option<Instruction>, Vec<Instruction>)> {
-        let mut parameters = Vec::new();
+        let mut parameters = Vec::with_capacity(original.parameters.len());
         for parameter in &original.parameters {
             let Some(node) = self.flow.node(Some(self.instance), parameter.id()) else {
                 parameters.push(parameter.clone());
@@ -242,7 +252,7 @@ impl<'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'_, 'i, 'm, L> {
 
     fn call(&mut self, inst: &'m Instruction, callee: Instance) -> Result<()> {
         let code = self.flow.function(callee);
-        let mut operands = vec![self.callees.id(callee)];
+        let mut operands: Ids = smallvec![self.callees.id(callee)];
         for (argument, parameter) in inst.ids_from(1).zip(&code.parameters) {
             match self.flow.node(Some(callee), parameter.id()) {
                 Some(node) => operands.extend(self.lowering.split(argument, node, parameter.ty())?),
@@ -266,7 +276,7 @@ impl<'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'_, 'i, 'm, L> {
         };
         let body = self.lowering.body();
         body.push(instruction(Op::FunctionCall, Some(ty), Some(id), id_operands(operands)));
-        let parts = carriers.first().map_or(Vec::new(), |first| unpack(body, first.ty, id, carriers.len()));
+        let parts = carriers.first().map_or(Ids::new(), |first| unpack(body, first.ty, id, carriers.len()));
         self.lowering.bind(inst.id(), node, code.return_type(), &parts)
     }
 }

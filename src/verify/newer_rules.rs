@@ -2,6 +2,7 @@
 //! modules have shown them. Those on pointers are in `analysis::legality`.
 
 use crate::diag::{Diagnostic, Result};
+use crate::ir::opcodes::{is_integer_comparison, is_integer_operation, is_logical_operation};
 use crate::ir::{
     Capability, Chain, DebugOp, Decoration, Defs, ExtSet, FunctionExt, Id, Index, Instruction, InstructionExt, Op,
     Operand, StorageClass, Type,
@@ -72,26 +73,11 @@ fn global(index: &Index, inst: &Instruction) -> Option<&'static str> {
     let is_bool = |ty| scalar_of(index, ty) == Type::Bool;
     let is_pointer = |ty| matches!(index.op_of(ty), Op::TypePointer | Op::TypeUntypedPointerKHR);
     let fits = match op {
-        Op::IAdd
-        | Op::ISub
-        | Op::IMul
-        | Op::UDiv
-        | Op::SDiv
-        | Op::UMod
-        | Op::SRem
-        | Op::SMod
-        | Op::SNegate
-        | Op::SConvert
-        | Op::UConvert => is_integer(inst.ty()) && types().all(is_integer),
-        _ if (Op::ShiftRightLogical as u32..=Op::Not as u32).contains(&(op as u32)) => {
+        _ if is_integer_operation(op) || matches!(op, Op::SConvert | Op::UConvert) => {
             is_integer(inst.ty()) && types().all(is_integer)
         }
-        _ if (Op::IEqual as u32..=Op::SLessThanEqual as u32).contains(&(op as u32)) => {
-            is_bool(inst.ty()) && types().all(is_integer)
-        }
-        _ if (Op::LogicalEqual as u32..=Op::LogicalNot as u32).contains(&(op as u32)) => {
-            is_bool(inst.ty()) && types().all(is_bool)
-        }
+        _ if is_integer_comparison(op) => is_bool(inst.ty()) && types().all(is_integer),
+        _ if is_logical_operation(op) => is_bool(inst.ty()) && types().all(is_bool),
         Op::Select => types().take(1).all(is_bool) && types().skip(1).all(|ty| ty == inst.ty()),
         Op::PtrCastToGeneric | Op::GenericCastToPtr => is_pointer(inst.ty()) && types().all(is_pointer),
         _ => Chain::of(inst).is_none_or(|chain| {

@@ -4,10 +4,13 @@ use super::Instance;
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Id, Index, Instruction};
 use crate::limits;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
+use std::cell::OnceCell;
 use std::collections::VecDeque;
-use std::collections::hash_map::Entry;
+
+/// How many of a node's origins are searched one by one.
+const FEW: usize = 8;
 
 /// One pointer in a value or in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -31,6 +34,11 @@ pub struct Origin(pub u32);
 impl Origin {
     pub const NULL: Self = Self(0);
 }
+
+pub type OriginList = SmallVec<[Origin; 4]>;
+
+/// An origin at a node.
+type Arrival = (Node, Origin);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -77,17 +85,27 @@ pub enum Edge<'m> {
     Call(u32),
 }
 
+impl Edge<'_> {
+    fn delivers(&self) -> bool {
+        !matches!(self, Self::Same(_) | Self::Derived(_))
+    }
+}
+
 struct NodeState<'m> {
     info: NodeInfo,
-    origins: SmallVec<[Origin; 2]>,
+    origins: OriginList,
     edges: SmallVec<[Edge<'m>; 1]>,
 }
 
 #[derive(Default)]
 pub struct Graph<'m> {
     nodes: Vec<NodeState<'m>>,
-    /// For each origin at each node, where it was before.
-    arrivals: FxHashMap<(Node, Origin), Option<(Node, Origin)>>,
+    /// The origins after each node's first [`FEW`].
+    latecomers: FxHashSet<Arrival>,
+    /// Each arrival, and the one that caused it.
+    causes: Vec<(Arrival, Arrival)>,
+    /// The same as a table, which only messages need.
+    cause_of: OnceCell<FxHashMap<Arrival, Arrival>>,
     pub(super) queue: VecDeque<(Edge<'m>, Node, Origin)>,
     crowded: Option<Node>,
     /// Nodes made, edges made and origins sent so far.
@@ -126,8 +144,8 @@ impl<'m> Graph<'m> {
         &self.nodes[node.number()].origins
     }
 
-    pub fn sorted_origins(&self, node: Node) -> Vec<Origin> {
-        let mut origins = self.origins(node).to_vec();
+    pub fn sorted_origins(&self, node: Node) -> OriginList {
+        let mut origins = OriginList::from_slice(self.origins(node));
         origins.sort_unstable();
         origins
     }
@@ -136,23 +154,30 @@ impl<'m> Graph<'m> {
         &self.nodes[node.number()].edges
     }
 
-    pub fn add_origin(&mut self, node: Node, origin: Origin, from: Option<(Node, Origin)>) {
-        let Entry::Vacant(arrival) = self.arrivals.entry((node, origin)) else { return };
-        arrival.insert(from);
+    pub fn add_origin(&mut self, node: Node, origin: Origin, from: Option<Arrival>) {
         let entry = &mut self.nodes[node.number()];
+        if entry.origins.iter().take(FEW).any(|&known| known == origin)
+            || entry.origins.len() >= FEW && !self.latecomers.insert((node, origin))
+        {
+            return;
+        }
+        self.causes.extend(from.map(|cause| ((node, origin), cause)));
+        self.cause_of.take();
         entry.origins.push(origin);
         if entry.origins.len() > limits::ORIGINS_PER_POINTER {
             self.crowded = Some(node);
         }
         self.work += entry.edges.len();
-        self.queue.extend(entry.edges.iter().map(|&edge| (edge, node, origin)));
+        self.queue.extend(entry.edges.iter().filter(|edge| edge.delivers()).map(|&edge| (edge, node, origin)));
     }
 
     pub fn add_edge(&mut self, from: Node, edge: Edge<'m>) {
         let entry = &mut self.nodes[from.number()];
         entry.edges.push(edge);
         self.work += 1 + entry.origins.len();
-        self.queue.extend(entry.origins.iter().map(|&origin| (edge, from, origin)));
+        if edge.delivers() {
+            entry.origins.iter().for_each(|&origin| self.queue.push_back((edge, from, origin)));
+        }
     }
 
     pub fn copy(&mut self, from: Node, to: Node, width: u32) {
@@ -180,7 +205,8 @@ impl<'m> Graph<'m> {
 
     /// The values that an origin passed on its way to `node`, from its source on.
     pub fn trail(&self, node: Node, origin: Origin) -> Vec<NodeInfo> {
-        let steps = std::iter::successors(Some((node, origin)), |step| *self.arrivals.get(step)?);
+        let cause_of = self.cause_of.get_or_init(|| self.causes.iter().copied().collect());
+        let steps = std::iter::successors(Some((node, origin)), |step| cause_of.get(step).copied());
         let mut trail: Vec<_> = steps.map(|(node, _)| self.info(node)).collect();
         trail.dedup_by_key(|info| info.value);
         trail.reverse();

@@ -12,6 +12,6 @@ mod graph;
 mod slots;
 mod solver;
 
-pub use graph::{Edge, Graph, Node, NodeInfo, Origin, Role, Site};
+pub use graph::{Edge, Graph, Node, NodeInfo, Origin, OriginList, Role, Site};
 pub use slots::Slots;
-pub use solver::{Flow, Instance, Model, Precision};
+pub use solver::{Flow, Instance, Model, Precision, SlotOrigins};

@@ -1,10 +1,11 @@
 //! The part of the analysis that both addressing models share: values, calls and instances.
 
-use super::{Edge, Graph, Node, NodeInfo, Origin, Role, Site, Slots};
+use super::{Edge, Graph, Node, NodeInfo, Origin, OriginList, Role, Site, Slots};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Defs, Function, FunctionExt, Id, IdMap, Index, Instruction, InstructionExt, Op, Type, listed};
 use crate::limits;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::hash::Hash;
 
@@ -103,7 +104,8 @@ pub struct Flow<'i, 'm> {
     placements: IdMap<Placement>,
     instances: Vec<InstanceState>,
     calls: Vec<Call<'m>>,
-    call_numbers: FxHashMap<(Instance, Id), usize>,
+    /// For a call's result, its place among its function's calls.
+    call_numbers: IdMap<Option<u32>>,
     /// Calls not yet bound, the next one last, so that functions are followed in program order.
     unbound: Vec<usize>,
     /// Calls whose arguments have grown. They wait for the unbound, which may grow them further.
@@ -112,6 +114,9 @@ pub struct Flow<'i, 'm> {
     visited: Vec<bool>,
     cloned: usize,
 }
+
+/// The sorted origins of each slot of a value.
+pub type SlotOrigins = SmallVec<[OriginList; 1]>;
 
 type Key<A> = (usize, Vec<Option<A>>);
 
@@ -125,7 +130,7 @@ impl<'i, 'm> Flow<'i, 'm> {
             placements: IdMap::new(index.module.header.bound),
             instances: Vec::new(),
             calls: Vec::new(),
-            call_numbers: FxHashMap::default(),
+            call_numbers: IdMap::default(),
             unbound: Vec::new(),
             outdated: VecDeque::new(),
             visited: vec![false; index.module.functions.len()],
@@ -206,10 +211,11 @@ impl<'i, 'm> Flow<'i, 'm> {
 
     fn constrain_body(&mut self, model: &mut impl Model<'m>, instance: Instance) -> Result<()> {
         let first_call = self.calls.len();
+        self.instances[instance.number()].calls = first_call..first_call;
         self.function(instance)
             .body()
             .try_for_each(|inst| self.constrain(model, Site { instance: Some(instance), inst }))?;
-        self.instances[instance.number()].calls = first_call..self.calls.len();
+        self.instances[instance.number()].calls.end = self.calls.len();
         self.unbound.extend((first_call..self.calls.len()).rev());
         Ok(())
     }
@@ -225,7 +231,7 @@ impl<'i, 'm> Flow<'i, 'm> {
             {
                 let call = self.calls.len();
                 self.calls.push(Call { site, callee: None, bindings: 0, queued: true });
-                self.call_numbers.insert((caller, inst.id()), call);
+                self.call_numbers[inst.id()] = Some((call - self.instances[caller.number()].calls.start) as u32);
                 for argument in inst.ids_from(1) {
                     self.nodes(site.instance, argument)
                         .for_each(|node| self.graph.add_edge(node, Edge::Call(call as u32)));
@@ -308,7 +314,7 @@ impl<'i, 'm> Flow<'i, 'm> {
         self.calls[call].queued = false;
         let Some(function) = self.index.position(site.inst.id_at(0)) else { return Ok(()) };
         let code = &self.index.module.functions[function];
-        let mut tracked = Vec::new();
+        let mut tracked = SmallVec::<[_; 4]>::new();
         for (argument, parameter) in site.inst.ids_from(1).zip(&code.parameters) {
             self.expect_same_width(site.inst, self.index.type_of(argument), parameter.ty())?;
             tracked.extend(self.node(site.instance, argument).map(|node| (node, parameter)));
@@ -420,6 +426,11 @@ impl<'i, 'm> Flow<'i, 'm> {
         self.graph.info(node).owner.is_none_or(|owner| self.instances[owner.number()].live)
     }
 
+    /// More than any instance's number.
+    pub fn instance_count(&self) -> usize {
+        self.instances.len()
+    }
+
     /// The instances that can run. Of one function, the fixed one comes first.
     pub fn instances(&self) -> impl Iterator<Item = Instance> {
         (0..self.instances.len() as u32).map(Instance).filter(|instance| self.instances[instance.number()].live)
@@ -444,7 +455,7 @@ impl<'i, 'm> Flow<'i, 'm> {
 
     /// The instance that a call goes to; `None` for an import.
     pub fn callee(&self, caller: Instance, call: Id) -> Option<Instance> {
-        self.calls[*self.call_numbers.get(&(caller, call))?].callee
+        self.calls[self.instances[caller.number()].calls.start + self.call_numbers[call]? as usize].callee
     }
 
     /// `` `x` in `f` ``.

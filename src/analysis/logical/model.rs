@@ -2,7 +2,7 @@
 
 use super::places::Path;
 use super::{Descriptor, Places, RootId, Source, Step};
-use crate::analysis::flow::{Edge, Flow, Instance, Model, Node, Origin, Precision, Role, Site};
+use crate::analysis::flow::{Edge, Flow, Instance, Model, Node, Origin, Precision, Role, Site, SlotOrigins};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{
     Chain, Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Op, Pointer, StorageClass, Type, is_cast,
@@ -22,9 +22,9 @@ pub struct Opening {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Argument {
     /// Some variable of this type, and a path into it. `cells` is what the variable holds.
-    Variable { source_is_handle: bool, pointer: Pointer, path: Path, cells: Vec<Vec<Origin>> },
+    Variable { source_is_handle: bool, pointer: Pointer, path: Path, cells: SlotOrigins },
     /// Exactly these origins, slot by slot.
-    Origins(Vec<Vec<Origin>>),
+    Origins(SlotOrigins),
 }
 
 pub struct Logical<'a> {
@@ -337,7 +337,7 @@ impl<'m> Model<'m> for Logical<'_> {
                     source_is_handle,
                     pointer,
                     path,
-                    cells: cells.map_or(Vec::new(), |cells| sets(flow, cells, pointer.pointee)),
+                    cells: cells.map_or(SlotOrigins::new(), |cells| sets(flow, cells, pointer.pointee)),
                 })
             }
             (Precision::Declared, Some((pointer, path, root)))
@@ -345,7 +345,7 @@ impl<'m> Model<'m> for Logical<'_> {
                     && self.places.root(root).cells.is_none()
                     && pointer == Self::declared(flow.index, parameter.ty()) =>
             {
-                Some(Argument::Variable { source_is_handle, pointer, path, cells: Vec::new() })
+                Some(Argument::Variable { source_is_handle, pointer, path, cells: SlotOrigins::new() })
             }
             _ => None,
         }

@@ -39,7 +39,7 @@ pub struct Root {
     /// The place that is all of it.
     pub whole: Origin,
     /// For a parameter, the roots that callers pass.
-    pub actuals: Vec<RootId>,
+    pub actuals: SmallVec<[RootId; 4]>,
 }
 
 impl Root {
@@ -177,7 +177,7 @@ impl Places {
             ty: pointer.pointee,
             cells,
             whole,
-            actuals: Vec::new(),
+            actuals: SmallVec::new(),
         });
         whole
     }

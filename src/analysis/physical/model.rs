@@ -4,9 +4,10 @@ use super::address::{Address, Addresses, Object, Target};
 use super::memory::Memory;
 use super::open_classes::OpenClasses;
 use super::span::Span;
-use crate::analysis::flow::{Edge, Flow, Instance, Model, Node, NodeInfo, Origin, Precision, Role, Site};
+use crate::analysis::flow::{Edge, Flow, Instance, Model, Node, NodeInfo, Origin, Precision, Role, Site, SlotOrigins};
 use crate::analysis::layout::Layout;
 use crate::diag::Result;
+use crate::ir::opcodes::is_integer_operation;
 use crate::ir::{
     Chain, Defs, Id, Index, Instruction, InstructionExt, Op, StorageClass, Type, Use, is_cast, pointer_use,
 };
@@ -239,11 +240,6 @@ impl<'m> Physical<'_> {
     }
 }
 
-fn is_integer_operation(op: Op) -> bool {
-    (Op::SNegate as u32..=Op::SMod as u32).contains(&(op as u32))
-        || (Op::ShiftRightLogical as u32..=Op::Not as u32).contains(&(op as u32))
-}
-
 fn converts(flow: &Flow, site: Site) -> Option<usize> {
     let (inst, op) = (site.inst, site.inst.operation().0);
     let position = usize::from(inst.op() == Op::SpecConstantOp);
@@ -255,7 +251,7 @@ fn converts(flow: &Flow, site: Site) -> Option<usize> {
 }
 
 impl<'m> Model<'m> for Physical<'_> {
-    type Argument = Vec<Vec<Origin>>;
+    type Argument = SlotOrigins;
 
     fn constrain(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>) -> Result<()> {
         let (inst, index) = (site.inst, flow.index);
@@ -369,7 +365,7 @@ impl<'m> Model<'m> for Physical<'_> {
             if flow.index.pointer(flow.graph.info(node).ty).is_none()
                 && origins.iter().all(|&origin| origin == Address::ZERO || origin == Address::DATA)
             {
-                origins = origins.first().map_or(Vec::new(), |_| vec![Address::DATA]);
+                origins = origins.first().map(|_| Address::DATA).into_iter().collect();
             }
             origins
         };

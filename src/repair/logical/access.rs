@@ -1,7 +1,7 @@
 //! Runs an instruction on whichever place its pointers and handles stand for.
 
 use super::rewrite::Rewriter;
-use super::value::{Choice, Located, Native, Value};
+use super::value::{Choice, Choices, Located, Native, Value};
 use crate::analysis::flow::Origin;
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Defs, ExtSet, Id, Instruction, InstructionExt, Op, StorageClass, Type, Use, pointer_use};
@@ -24,7 +24,7 @@ fn takes_derivatives(inst: &Instruction) -> bool {
 
 impl<'m> Rewriter<'_, '_, '_, 'm> {
     /// The places that an access can be meant for: not null, and not read-only if it writes.
-    fn targets(&self, value: &Located, writes: bool) -> Vec<Choice> {
+    fn targets(&self, value: &Located, writes: bool) -> Choices {
         let is_usable = |choice: &&Choice| {
             self.plan.origins.places.get(choice.origin).map_or(value.is_real, |place| !(writes && place.read_only))
         };
@@ -118,7 +118,9 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
             && node.is_some()
             && operands.iter().any(|operand| operand.value.native.is_none())
         {
-            if inst.ids_from(0).any(|id| matches!(self.values.get(&id), Some(Value::Deferred(inner)) if inner.ids_from(0).any(|id| matches!(self.values.get(&id), Some(Value::Deferred(_)))))) {
+            let recipe =
+                |id| if let Some(&Value::Deferred(recipe)) = self.values.get(id) { Some(recipe) } else { None };
+            if inst.ids_from(0).filter_map(recipe).any(|inner| inner.ids_from(0).any(|id| recipe(id).is_some())) {
                 return Err(Diagnostic::limit("a chosen image is remade more than twice before it is used"));
             }
             self.values.insert(inst.id(), Value::Deferred(inst));
@@ -201,7 +203,7 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
         let (mut non_uniform, mut class) = (false, None);
         for id in settled.operands.iter_mut().filter_map(crate::ir::Operand::id_ref_any_mut) {
             let declared = index.type_of(*id);
-            if let Some(&Value::Deferred(recipe)) = self.values.get(id) {
+            if let Some(&Value::Deferred(recipe)) = self.values.get(*id) {
                 *id = self.body.editor.fresh_like(recipe.id());
                 if self.emit_settled(recipe, operands, Some(*id))? {
                     non_uniform = true;

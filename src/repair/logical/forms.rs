@@ -14,8 +14,8 @@ use rustc_hash::FxHashMap;
 /// Shared by all instances, so that they agree.
 pub struct Forms {
     tags: FxHashMap<Origin, u32>,
-    root_types: FxHashMap<RootId, Id>,
-    group_types: FxHashMap<usize, Id>,
+    root_types: Vec<Option<Id>>,
+    group_types: Vec<Option<Id>>,
     variants: FxHashMap<(Id, Vec<Id>), Id>,
     /// Constant aggregates that hold pointers, rewritten.
     pub constants: FxHashMap<Id, Id>,
@@ -32,8 +32,8 @@ impl Forms {
         Self {
             // Null is zero, so that a null aggregate holds null pointers.
             tags: FxHashMap::from_iter([(Origin::NULL, 0)]),
-            root_types: FxHashMap::default(),
-            group_types: FxHashMap::default(),
+            root_types: vec![None; plan.origins.places.roots.len()],
+            group_types: vec![None; plan.origins.flow.graph.nodes().len()],
             variants: FxHashMap::default(),
             constants: FxHashMap::default(),
             twinned: Vec::new(),
@@ -58,7 +58,7 @@ impl Forms {
 
     /// What a variable, or what a parameter points to, now holds.
     pub fn root_type(&mut self, plan: &Plan, editor: &mut Editor, id: RootId) -> Result<Id> {
-        if let Some(&ty) = self.root_types.get(&id) {
+        if let Some(ty) = self.root_types[id.number()] {
             return Ok(ty);
         }
         let root = plan.origins.places.root(id);
@@ -70,7 +70,7 @@ impl Forms {
         if let Some(cells) = root.cells {
             ty = self.rebuild(plan, editor, root.ty, ty, cells)?;
         }
-        self.root_types.insert(id, ty);
+        self.root_types[id.number()] = Some(ty);
         Ok(ty)
     }
 
@@ -91,7 +91,7 @@ impl Forms {
     /// The type of one pointer in memory or in an aggregate, which is also that of a real pointer anywhere.
     pub fn leaf_type(&mut self, plan: &Plan, editor: &mut Editor, node: Node) -> Result<Id> {
         let (number, group) = (plan.webs.group_number(node), plan.webs.group(node));
-        if let Some(&ty) = self.group_types.get(&number) {
+        if let Some(ty) = self.group_types[number] {
             return Ok(ty);
         }
         let declared = group.declared.unwrap_or(plan.origins.flow.graph.info(node).ty);
@@ -114,7 +114,7 @@ impl Forms {
             }
             (None, _) => declared,
         };
-        self.group_types.insert(number, ty);
+        self.group_types[number] = Some(ty);
         Ok(ty)
     }
 

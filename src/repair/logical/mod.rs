@@ -26,7 +26,7 @@ use crate::analysis::logical::{Origins, Webs};
 use crate::analysis::{CallGraph, legality};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{self, Editor, Edits};
-use crate::ir::{Defs, Function, Id, Index, InstructionExt, Module, Op, StorageClass, Type};
+use crate::ir::{Defs, Function, Id, Index, InstructionExt, Module, Op, ScratchMap, StorageClass, Type};
 use crate::log::Log;
 use forms::Forms;
 use plan::{Plan, Revision};
@@ -115,25 +115,26 @@ fn rewrite_all<'i, 'm>(
     log: &mut Log,
 ) -> Result<Vec<Function>> {
     let flow = &plan.origins.flow;
-    let mut forms = Forms::new(plan);
+    let (mut forms, mut values) = (Forms::new(plan), ScratchMap::default());
     edit::retag_debug_pointers(editor, StorageClass::Generic, StorageClass::Function);
     for variable in flow.index.globals().filter(|variable| flow.node(None, variable.id()).is_some()) {
-        Rewriter::new(plan, &mut forms, editor, None)
+        Rewriter::new(plan, &mut forms, &mut values, editor, None)
             .global_variable(variable)
             .map_err(|error| error.at(flow.index.locate(variable)))?;
     }
+    let mut pruner = edit::Pruner::default();
     let emitted = functions::emit(
         flow,
         bottom_up,
         editor,
         |import| !roots.is_released(import),
         |editor, callees, instance| {
-            let rewriter = Rewriter::new(plan, &mut forms, editor, Some(instance));
+            let rewriter = Rewriter::new(plan, &mut forms, &mut values, editor, Some(instance));
             let is_address = |inst: &crate::ir::Instruction| {
                 matches!(flow.index.kind(inst.ty()), Type::Pointer(_) | Type::Handle)
                     && flow.node(Some(instance), inst.id()).is_some()
             };
-            let function = lowering::write(rewriter, flow, callees, instance, |inst| {
+            let function = lowering::write(rewriter, flow, callees, instance, &mut pruner, |inst| {
                 is_address(inst) && !plan.is_real_variable_pointer(instance, inst)
             })?;
             Ok(functions::Written { function, distinction: plan.chosen_buffers(instance) })

@@ -7,16 +7,19 @@ use crate::analysis::flow::{Instance, Node, Origin, Role};
 use crate::analysis::logical::{RootId, Shape, Source};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{Body, Editor};
-use crate::ir::{Chain, Decoration, Defs, Id, Instruction, InstructionExt, Op, Operand, Pointer, is_cast};
-use crate::repair::lowering::{Carrier, Lowering};
+use crate::ir::{
+    Chain, Decoration, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, Pointer, ScratchMap, is_cast,
+};
+use crate::repair::lowering::{Carrier, Carriers, Lowering};
 use rustc_hash::FxHashMap;
+use smallvec::smallvec;
 
 pub struct Rewriter<'e, 'p, 'i, 'm> {
     pub plan: &'p Plan<'p, 'i, 'm>,
     pub forms: &'e mut Forms,
     pub body: Body<'e, 'i, 'm>,
     pub instance: Option<Instance>,
-    pub values: FxHashMap<Id, Value<'m>>,
+    pub values: &'e mut ScratchMap<Value<'m>>,
     /// The parameters that stand for variables.
     bases: FxHashMap<RootId, Native>,
 }
@@ -25,17 +28,12 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
     pub fn new(
         plan: &'p Plan<'p, 'i, 'm>,
         forms: &'e mut Forms,
+        values: &'e mut ScratchMap<Value<'m>>,
         editor: &'e mut Editor<'i, 'm>,
         instance: Option<Instance>,
     ) -> Self {
-        Self {
-            plan,
-            forms,
-            body: Body::new(editor),
-            instance,
-            values: FxHashMap::default(),
-            bases: FxHashMap::default(),
-        }
+        values.clear();
+        Self { plan, forms, body: Body::new(editor), instance, values, bases: FxHashMap::default() }
     }
 
     pub fn node(&self, value: Id) -> Option<Node> {
@@ -66,7 +64,7 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
     }
 
     pub fn value(&mut self, id: Id) -> Result<Value<'m>> {
-        if let Some(value) = self.values.get(&id) {
+        if let Some(value) = self.values.get(id) {
             return Ok(value.clone());
         }
         let flow = &self.plan.origins.flow;
@@ -217,7 +215,7 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
         self.body
     }
 
-    fn carriers(&mut self, node: Node, ty: Id) -> Result<Vec<Carrier>> {
+    fn carriers(&mut self, node: Node, ty: Id) -> Result<Carriers> {
         let places = &self.plan.origins.places;
         let (mut carriers, shape) = if let Some((origin, root)) = self.formal(node) {
             let (root, indices) = (places.root(root), places.get(origin).map_or(0, |place| place.indices));
@@ -227,11 +225,14 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
             } else {
                 self.body.editor.pointer_type_like(ty, Pointer { class, pointee })
             };
-            (vec![Carrier { ty, suffix: (origin != root.whole).then_some(".base") }], Shape { tagged: false, indices })
+            (
+                smallvec![Carrier { ty, suffix: (origin != root.whole).then_some(".base") }],
+                Shape { tagged: false, indices },
+            )
         } else if self.plan.origins.flow.is_aggregate(ty) || !self.plan.is_lowered(node) {
-            return Ok(vec![Carrier { ty: self.stored_type(ty, Some(node))?, suffix: None }]);
+            return Ok(smallvec![Carrier { ty: self.stored_type(ty, Some(node))?, suffix: None }]);
         } else {
-            (Vec::new(), Forms::own_shape(self.plan, node))
+            (Carriers::new(), Forms::own_shape(self.plan, node))
         };
         for number in 0..shape.len() {
             carriers.push(Carrier {
@@ -242,23 +243,23 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
         Ok(carriers)
     }
 
-    fn split(&mut self, value: Id, node: Node, ty: Id) -> Result<Vec<Id>> {
+    fn split(&mut self, value: Id, node: Node, ty: Id) -> Result<Ids> {
         let (places, carriers) = (&self.plan.origins.places, self.carriers(node, ty)?);
         let Some((origin, root)) = self.formal(node) else {
             return match carriers[..] {
-                [Carrier { ty, suffix: None }] => Ok(vec![self.stored(value, Some(node), ty)?]),
+                [Carrier { ty, suffix: None }] => Ok(smallvec![self.stored(value, Some(node), ty)?]),
                 _ => self.one(value).and_then(|value| self.integers(&value, Forms::own_shape(self.plan, node))),
             };
         };
         let argument = self.one(value)?;
         if places.root(root).source == Source::HandleParameter {
-            return Ok(vec![self.handle(&argument)?]);
+            return Ok(smallvec![self.handle(&argument)?]);
         }
         let Some(place) = places
             .get(argument.origin())
             .filter(|place| !argument.is_real && (origin != places.root(root).whole || place.path.is_empty()))
         else {
-            return Ok(vec![self.native_as(&argument, carriers[0].ty)?]);
+            return Ok(smallvec![self.native_as(&argument, carriers[0].ty)?]);
         };
         let base = match argument.native.filter(|_| places.root(place.root).source == Source::Opaque) {
             Some(native) => native,

@@ -5,9 +5,9 @@ use super::rewrite::Rewriter;
 use crate::analysis::flow::{Node, Origin};
 use crate::analysis::logical::{Descriptor, Shape, Source, Step};
 use crate::diag::{Diagnostic, Result};
-use crate::ir::{Defs, Id, Instruction, Op, Pointer, StorageClass, Type};
+use crate::ir::{Defs, Id, Ids, Instruction, Op, Pointer, StorageClass, Type};
 use crate::repair::lowering;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 #[derive(Clone, Copy)]
 pub struct Choice {
@@ -22,6 +22,8 @@ pub struct Native {
     pub ty: Id,
 }
 
+pub type Choices = SmallVec<[Choice; 2]>;
+
 /// One pointer or handle.
 #[derive(Clone, Default)]
 pub struct Located {
@@ -30,11 +32,11 @@ pub struct Located {
     pub is_real: bool,
     /// Whether its last index is the result of an offset, as far as this function can see.
     pub is_offset: bool,
-    pub choices: SmallVec<[Choice; 1]>,
+    pub choices: Choices,
     pub tag: Option<Id>,
     /// Aligned at the end: a place with fewer indices ignores the first ones, which are zero. So an
     /// access chain just appends, and an offset goes to the last, whatever the origin.
-    pub indices: SmallVec<[Id; 4]>,
+    pub indices: Ids,
 }
 
 #[derive(Clone)]
@@ -48,7 +50,7 @@ pub enum Value<'m> {
 
 impl Located {
     pub fn at(origin: Origin) -> Self {
-        Self { choices: [Choice { origin, case: 0 }].into(), ..Self::default() }
+        Self { choices: smallvec![Choice { origin, case: 0 }], ..Self::default() }
     }
 
     /// The same pointer, where it is known to have this origin.
@@ -89,11 +91,11 @@ impl Rewriter<'_, '_, '_, '_> {
         Located { choices, tag, indices: integers[usize::from(shape.tagged)..].into(), ..Located::default() }
     }
 
-    pub fn integers(&mut self, value: &Located, shape: Shape) -> Result<Vec<Id>> {
+    pub fn integers(&mut self, value: &Located, shape: Shape) -> Result<Ids> {
         if value.is_real {
             return Err(Diagnostic::internal("a pointer that was kept meets one that was lowered"));
         }
-        let mut integers = Vec::from_iter(shape.tagged.then(|| self.tag_of(value)));
+        let mut integers = Ids::from_iter(shape.tagged.then(|| self.tag_of(value)));
         for from_end in (1..=shape.indices as usize).rev() {
             integers.push(self.index_from_end(value, from_end));
         }
@@ -120,7 +122,7 @@ impl Rewriter<'_, '_, '_, '_> {
 
     /// The run-time tag, in the numbering that all pointers share.
     fn tag_of(&mut self, value: &Located) -> Id {
-        let pairs: Vec<(u32, u32)> =
+        let pairs: SmallVec<[(u32, u32); 4]> =
             value.choices.iter().map(|choice| (choice.case, self.forms.tag(choice.origin))).collect();
         let (uint, &(last_case, last_tag)) = (self.body.editor.uint_type(), pairs.last().unwrap_or(&(0, 0)));
         let Some(tag) = value.tag.filter(|_| pairs.len() > 1) else { return self.body.editor.uint(last_tag) };
@@ -202,10 +204,10 @@ impl Rewriter<'_, '_, '_, '_> {
             ));
         }
         let mut native = self.base(place.root)?;
-        let (mut operands, mut remaining) = (vec![native.id], place.indices as usize);
+        let (mut operands, mut remaining) = (Ids::from_slice(&[native.id]), place.indices as usize);
         let mut texel = None;
         for &step in &place.path {
-            let mut indices = Vec::new();
+            let mut indices = Ids::new();
             for _ in 0..step.indices() {
                 indices.push(
                     value
@@ -242,7 +244,7 @@ impl Rewriter<'_, '_, '_, '_> {
             self.inherit_non_uniform(value, native.id);
         }
         if let Some((indices, has_sample)) = texel {
-            let mut coordinates: Vec<Id> = indices.into_iter().map(|index| self.as_uint(index)).collect();
+            let mut coordinates: Ids = indices.into_iter().map(|index| self.as_uint(index)).collect();
             let sample = if has_sample { coordinates.pop() } else { None }.unwrap_or_else(|| self.body.editor.uint(0));
             let (uint, ty) =
                 (self.body.editor.uint_type(), self.body.editor.pointer_type(pointer.class, pointer.pointee));

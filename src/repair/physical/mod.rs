@@ -76,6 +76,7 @@ fn rewrite_all(
     edit::retag_debug_pointers(&mut editor, StorageClass::Generic, StorageClass::CrossWorkgroup);
     let no_constants = FxHashMap::default();
     let constants = Rewriter::new(&plan, &no_constants, &mut editor, None).globals()?;
+    let mut pruner = edit::Pruner::default();
     let emitted = functions::emit(
         flow,
         &bottom_up,
@@ -83,7 +84,8 @@ fn rewrite_all(
         |import| !roots.is_released(import),
         |editor, callees, instance| {
             let rewriter = Rewriter::new(&plan, &constants, editor, Some(instance));
-            let function = lowering::write(rewriter, flow, callees, instance, |inst| inst.op() == Op::ConvertPtrToU)?;
+            let function =
+                lowering::write(rewriter, flow, callees, instance, &mut pruner, |inst| inst.op() == Op::ConvertPtrToU)?;
             Ok(functions::Written { function, distinction: Vec::new() })
         },
     )?;

@@ -6,11 +6,14 @@ use crate::analysis::flow::{Instance, Node, Site};
 use crate::analysis::physical::Classes;
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{Body, Editor};
+use crate::ir::opcodes::is_integer_comparison;
 use crate::ir::{
-    Chain, Defs, Id, Instruction, InstructionExt, Op, Operand, StorageClass, Type, id_operands, instruction, is_cast,
+    Chain, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, StorageClass, Type, id_operands, instruction,
+    is_cast,
 };
-use crate::repair::lowering::{Carrier, Lowering};
+use crate::repair::lowering::{Carrier, Carriers, Lowering};
 use rustc_hash::FxHashMap;
+use smallvec::smallvec;
 
 /// Without an instance, it rewrites the module-scope constants and variables.
 pub struct Rewriter<'e, 'p, 'i, 'm> {
@@ -279,24 +282,25 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
         self.body
     }
 
-    fn carriers(&mut self, node: Node, ty: Id) -> Result<Vec<Carrier>> {
+    fn carriers(&mut self, node: Node, ty: Id) -> Result<Carriers> {
         let classes = self.plan.origins.classes(node);
         Ok(match classes.only() {
-            _ if !self.is_open(ty) => vec![Carrier { ty: self.settled(ty), suffix: None }],
-            Some(class) => vec![Carrier { ty: self.in_class(ty, class), suffix: None }],
-            None if classes.is_mixed() => {
-                [".tag", ".address"].map(|suffix| Carrier { ty: self.integer_type(), suffix: Some(suffix) }).into()
-            }
-            None => Vec::new(),
+            _ if !self.is_open(ty) => smallvec![Carrier { ty: self.settled(ty), suffix: None }],
+            Some(class) => smallvec![Carrier { ty: self.in_class(ty, class), suffix: None }],
+            None if classes.is_mixed() => [".tag", ".address"]
+                .map(|suffix| Carrier { ty: self.integer_type(), suffix: Some(suffix) })
+                .into_iter()
+                .collect(),
+            None => Carriers::new(),
         })
     }
 
-    fn split(&mut self, value: Id, node: Node, ty: Id) -> Result<Vec<Id>> {
+    fn split(&mut self, value: Id, node: Node, ty: Id) -> Result<Ids> {
         Ok(match self.carriers(node, ty)?[..] {
-            [] => Vec::new(),
-            [_] if !self.is_open(ty) => vec![self.as_declared(value, ty)?],
-            [only] => vec![self.form(value).map(|form| self.typed(form, only.ty))?],
-            _ => self.form(value).map(|form| self.tagged(form))?.into(),
+            [] => Ids::new(),
+            [_] if !self.is_open(ty) => smallvec![self.as_declared(value, ty)?],
+            [only] => smallvec![self.form(value).map(|form| self.typed(form, only.ty))?],
+            _ => self.form(value).map(|form| self.tagged(form))?.into_iter().collect(),
         })
     }
 
@@ -313,8 +317,7 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
     }
 
     fn instruction(&mut self, inst: &'m Instruction) -> Result<()> {
-        let compares_integers =
-            inst.op() == Op::ISub || (Op::IEqual as u32..=Op::SLessThanEqual as u32).contains(&(inst.op() as u32));
+        let compares_integers = inst.op() == Op::ISub || is_integer_comparison(inst.op());
         match () {
             () if self.is_affected(inst) => return self.rewrite(inst),
             () if compares_integers && let Some(operands) = self.untagged_pair(inst)? => {

@@ -120,7 +120,7 @@ fn remake_operands(module: &mut Module) -> Result<bool> {
     })?;
     rewritten.apply(module);
     for function in &mut module.functions {
-        edit::prune(function, |inst| Chain::of(inst).is_some());
+        edit::Pruner::default().prune(function, |inst| Chain::of(inst).is_some());
     }
     edit::drop_dangling(module);
     Ok(true)
