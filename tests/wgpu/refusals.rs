@@ -27,6 +27,24 @@ fn missing_features_are_named() {
     });
 }
 
+fn fragment_shader(source: &str) -> Vec<u32> {
+    support::tools::glslang(&format!("#version 460\n{source}"), &["--target-env", "vulkan1.3", "-S", "frag"])
+}
+
+#[test]
+fn sampling_is_kept_or_refused() {
+    let shader = |input: &str| {
+        fragment_shader(&format!(
+            "layout(location = 0) {input}; layout(location = 0) out vec4 colour; void main() {{ colour = vec4(v[1]); }}"
+        ))
+    };
+    for input in ["centroid in vec2 v", "sample in vec2 v", "in Block { centroid float v[2]; }"] {
+        assert!(refusal(&shader(input), &options()).message().contains("`centroid` and `sample`"), "{input}");
+    }
+    let wgsl = adapt_with(&shader("centroid noperspective in vec2 v"), &options()).to_wgsl().unwrap();
+    assert!(wgsl.contains("@interpolate(linear, centroid)"), "{wgsl}");
+}
+
 #[test]
 fn a_storage_format_is_assumed_only_when_asked() {
     let module = compile(

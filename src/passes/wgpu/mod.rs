@@ -52,6 +52,7 @@ const REWRITES: &[(Rewrite, &str)] = &[
     (memory::split_bulk_accesses, "split the loads and stores of aggregates that hold atomics"),
     (memory::emulate_atomics, "turned atomics of the other signedness into loops"),
     (varyings::split_aggregates, "gave each location of an aggregate input or output a variable"),
+    (varyings::refuse_lost_sampling, ""),
     (varyings::flatten_integers, "made integer outputs flat"),
     (arithmetic::expand_composites, "copied and selected aggregates part by part"),
     (arithmetic::expand_shapes, "adapted logic on vectors, and geometry on scalars"),

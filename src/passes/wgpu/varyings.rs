@@ -154,6 +154,19 @@ fn copy_leaf(body: &mut Body, aggregate: Id, leaf: &Leaf, class: StorageClass) {
     body.store(to, value);
 }
 
+/// naga resets the sampling of a perspective-correct input to the pixel's centre. Changes nothing.
+pub fn refuse_lost_sampling(module: &mut Module, _: &mut Context) -> Result<bool> {
+    use Decoration::{Centroid, Flat, NoPerspective, Sample};
+    let index = Index::new(module);
+    let has_any = |id, decorations: [Decoration; 2]| decorations.iter().any(|&decoration| index.has(id, decoration));
+    let is_input = |id| index.pointer_of(id).is_some_and(|pointer| pointer.class == StorageClass::Input);
+    let is_lost = |&id: &Id| is_input(id) && has_any(id, [Centroid, Sample]) && !has_any(id, [Flat, NoPerspective]);
+    match entries_of(module, ExecutionModel::Fragment).flat_map(|entry| entry.ids_from(2)).find(is_lost) {
+        Some(id) => Err(missing("perspective-correct `centroid` and `sample` inputs").at(index.locate_id(id))),
+        None => Ok(false),
+    }
+}
+
 /// Vulkan reads `Flat` from the fragment shader alone, where integers must have it. WebGPU wants both sides.
 pub fn flatten_integers(module: &mut Module, _: &mut Context) -> Result<bool> {
     let index = Index::new(module);
