@@ -53,9 +53,12 @@ fn defer_demotion(module: &mut Module) -> Result<bool> {
     }
     let index = Index::new(module);
     let writes_resource = |inst: &&Instruction| {
-        let class = index.pointer_of(inst.id_at(0)).map(|pointer| pointer.class);
-        let is_buffer = matches!(class, Some(StorageClass::Uniform | StorageClass::StorageBuffer));
-        inst.op() == Op::ImageWrite || is_buffer && pointer_use(&index, inst, 0) == Use::Write
+        let writes_buffer = |at: usize| {
+            let class = index.pointer_of(inst.id_at(at)).map(|pointer| pointer.class);
+            matches!(class, Some(StorageClass::Uniform | StorageClass::StorageBuffer))
+                && pointer_use(&index, inst, at) == Use::Write
+        };
+        inst.op() == Op::ImageWrite || (0..inst.operands.len()).any(writes_buffer)
     };
     if let Some(write) = code(module).find(writes_resource) {
         return Err(missing("demotion to a helper invocation in a module that writes to buffers or images")
