@@ -27,6 +27,29 @@ fn missing_features_are_named() {
     });
 }
 
+#[test]
+fn accesses_that_other_work_groups_rely_on_are_refused() {
+    let cases = [
+        ("queuefamilycoherent buffer Shared { uint value; }", "value"),
+        ("nonprivate buffer Shared { uint value; }", "value"),
+        ("layout(r32ui) queuefamilycoherent uniform uimage2D image", "imageLoad(image, ivec2(0)).x"),
+    ];
+    for (declaration, value) in cases {
+        let module = compile(&format!(
+            "#extension GL_KHR_memory_scope_semantics : require
+             #pragma use_vulkan_memory_model
+             layout(binding = 3) {declaration};
+             void main() {{
+               if (atomicLoad(src[0], gl_ScopeQueueFamily, 0, 0) == 0u) return;
+               memoryBarrier(gl_ScopeQueueFamily, gl_StorageSemanticsBuffer | gl_StorageSemanticsImage,
+                             gl_SemanticsAcquire | gl_SemanticsMakeVisible);
+               dst[0] = {value};
+             }}"
+        ));
+        assert!(refusal(&module, &options()).message().contains("beyond the work group"), "{declaration}");
+    }
+}
+
 fn fragment_shader(source: &str) -> Vec<u32> {
     support::tools::glslang(&format!("#version 460\n{source}"), &["--target-env", "vulkan1.3", "-S", "frag"])
 }

@@ -1,6 +1,6 @@
 //! Memory operands, `OpCopyMemory`, barriers, and the ordering of atomics.
 
-use super::{has_relaxed_source, is_within_group, may_span_work_groups};
+use super::{has_relaxed_source, is_laid_out, may_span_work_groups};
 use crate::diag::Result;
 use crate::edit::Body;
 use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, id_operands, instruction};
@@ -8,7 +8,7 @@ use crate::passes::Context;
 use crate::passes::wgpu::features::missing;
 use crate::passes::wgpu::rewrite::{keep, replace};
 use crate::passes::wgpu::values::Numbers;
-use spirv::{MemorySemantics as Semantics, Scope};
+use spirv::{ImageOperands, MemoryAccess, MemorySemantics as Semantics, Scope};
 
 const CLASSES: Semantics = Semantics::UNIFORM_MEMORY.union(Semantics::WORKGROUP_MEMORY).union(Semantics::IMAGE_MEMORY);
 const BOTH_WAYS: Semantics = Semantics::ACQUIRE_RELEASE.union(Semantics::SEQUENTIALLY_CONSISTENT);
@@ -17,6 +17,7 @@ pub fn simplify_accesses(module: &mut Module, _: &mut Context) -> Result<bool> {
     let spans_groups = may_span_work_groups(&Index::new(module));
     let is_relaxed = has_relaxed_source(module);
     let wanted = |index: &Index, inst: &Instruction| match inst.op() {
+        _ if spans_groups && is_shared_access(index, inst) => true,
         Op::Load => inst.operands.len() > 1,
         Op::Store => inst.operands.len() > 2,
         Op::CopyMemory => true,
@@ -25,9 +26,8 @@ pub fn simplify_accesses(module: &mut Module, _: &mut Context) -> Result<bool> {
     };
     replace(module, wanted, |body, inst| {
         let index = body.editor.index;
-        let is_wide = |operand: &Operand| matches!(operand, &Operand::IdScope(scope) if !is_within_group(index, scope));
         match inst.op() {
-            Op::Load | Op::Store | Op::CopyMemory if spans_groups && inst.operands.iter().any(is_wide) => {
+            _ if spans_groups && is_shared_access(index, inst) => {
                 Err(missing("accesses that are made visible or available beyond the work group"))
             }
             Op::Load => keep(body, &Instruction { operands: inst.operands[..1].into(), ..inst.clone() }),
@@ -47,6 +47,18 @@ pub fn simplify_accesses(module: &mut Module, _: &mut Context) -> Result<bool> {
                 Ok(())
             }
         }
+    })
+}
+
+/// Whether the Vulkan memory model lets barriers carry an access to other work groups. naga drops what says so.
+fn is_shared_access(index: &Index, inst: &Instruction) -> bool {
+    let is_buffer = |id| index.pointer_of(id).is_some_and(|pointer| is_laid_out(pointer.class));
+    inst.operands.iter().any(|operand| match operand {
+        Operand::MemoryAccess(flags) => {
+            flags.contains(MemoryAccess::NON_PRIVATE_POINTER) && inst.ids_from(0).any(is_buffer)
+        }
+        Operand::ImageOperands(flags) => flags.contains(ImageOperands::NON_PRIVATE_TEXEL),
+        _ => false,
     })
 }
 
