@@ -5,6 +5,7 @@ mod support;
 
 mod command;
 mod control_flow;
+mod floats;
 mod gpu;
 mod integers;
 mod pointers;

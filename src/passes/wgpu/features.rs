@@ -155,14 +155,14 @@ fn refuse_instruction(index: &Index, inst: &Instruction) -> Result<()> {
     Err(missing(feature))
 }
 
-pub fn drop_unused(module: &mut Module, _: &mut Context) -> Result<bool> {
+pub fn drop_unused(module: &mut Module, context: &mut Context) -> Result<bool> {
     // These enable no instruction of their own, so only the validator knows whether they are used.
     for capability in [Capability::VulkanMemoryModelDeviceScope, Capability::WorkgroupMemoryExplicitLayoutKHR] {
         refuse_capabilities(module, &[capability])?;
     }
     let has_type =
         |op, bits| module.types_global_values.iter().any(|ty| ty.op() == op && ty.literal_at(0) == Some(bits));
-    let has_halves = has_type(Op::TypeFloat, 16);
+    let (has_halves, has_longs) = (has_type(Op::TypeFloat, 16), has_type(Op::TypeInt, 64));
     if has_halves {
         refuse_capabilities(module, &[Capability::StorageInputOutput16])?;
     }
@@ -172,8 +172,12 @@ pub fn drop_unused(module: &mut Module, _: &mut Context) -> Result<bool> {
     };
     let before = (module.capabilities.clone(), module.extensions.len());
     edit::drop_capabilities(module, is_idle);
-    if has_halves && !module.declares(Capability::Float16) {
+    if has_halves {
         require(module, Capability::Float16);
+    }
+    if has_longs && !module.declares(Capability::Int64) {
+        context.log.notice("the bits of doubles pass through 64-bit integers, which need wgpu's SHADER_INT64".into());
+        require(module, Capability::Int64);
     }
     module.extensions.retain(|inst| KNOWN_EXTENSIONS.contains(&&*inst.text_at(0)));
     Ok(module.capabilities != before.0 || module.extensions.len() != before.1)

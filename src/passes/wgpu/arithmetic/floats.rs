@@ -82,9 +82,7 @@ fn ignoring_nan(body: &mut Body, op: Glsl, ty: Id, a: Id, b: Id) -> Id {
     let plain = body.glsl(op, ty, [a, b]);
     [(a, b), (b, a)].into_iter().fold(plain, |result, (tested, other)| {
         // A NaN constant has been replaced by a load.
-        if matches!(body.editor.op_of(tested), Op::Constant | Op::ConstantComposite | Op::ConstantNull)
-            && body.editor.bits(ty) >= 32
-        {
+        if matches!(body.editor.op_of(tested), Op::Constant | Op::ConstantComposite | Op::ConstantNull) {
             return result;
         }
         let is_nan = is_nan(body, ty, tested);

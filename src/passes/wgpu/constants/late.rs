@@ -79,6 +79,7 @@ fn without_initializer(variable: &Instruction) -> Instruction {
 
 fn non_finite_bits(defs: &impl Defs, inst: &Instruction) -> Option<u64> {
     let exponent = match defs.kind(inst.ty()) {
+        Type::Float { bits: 16 } => 0x7c00,
         Type::Float { bits: 32 } => 0x7f80_0000,
         Type::Float { bits: 64 } => 0x7ff << 52,
         _ => return None,

@@ -1,0 +1,32 @@
+//! Floats of every width, against Rust's arithmetic.
+
+use crate::support::Dispatch;
+use crate::{assert_computes, compile};
+
+/// Asserts that each invocation turns its word `x` of `src` into `expected(x)`.
+fn assert_maps(declarations: &str, statements: &str, expected: impl Fn(u32) -> u32) {
+    let module = compile(&format!(
+        "#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+         {declarations}
+         void main() {{ uint x = src[gl_GlobalInvocationID.x], y; {statements}; dst[gl_GlobalInvocationID.x] = y; }}"
+    ));
+    let dispatch = Dispatch::standard();
+    assert_computes(&module, &dispatch, &Vec::from_iter(dispatch.src.iter().map(|&x| expected(x))));
+}
+
+#[test]
+fn infinite_halves_and_doubles_are_computed() {
+    assert_maps("", "y = uint(min(float16_t(1.0 / 0.0), float16_t(x & 63u)))", |x| x & 63);
+    assert_maps("", "y = uint(min(1.0lf / 0.0lf, double(x)))", |x| x);
+}
+
+#[test]
+fn doubles_are_read_from_words() {
+    let module = compile(
+        "layout(binding = 0, std140) readonly buffer Padded { double d[4]; };
+         void main() { dst[gl_GlobalInvocationID.x] = uint(d[gl_GlobalInvocationID.x & 3u] - 1e12lf); }",
+    );
+    let bits = (0..4).map(|i| (1e12 + f64::from(i)).to_bits());
+    let src = bits.flat_map(|bits| [bits as u32, (bits >> 32) as u32, 0, 0]).collect();
+    assert_computes(&module, &Dispatch { src, ..Dispatch::standard() }, &[0, 1, 2, 3].repeat(64));
+}
