@@ -30,3 +30,9 @@ fn doubles_are_read_from_words() {
     let src = bits.flat_map(|bits| [bits as u32, (bits >> 32) as u32, 0, 0]).collect();
     assert_computes(&module, &Dispatch { src, ..Dispatch::standard() }, &[0, 1, 2, 3].repeat(64));
 }
+
+#[test]
+fn outer_products_need_not_be_square() {
+    let statements = "mat2x3 m = outerProduct(vec3(x, 2, 3), vec2(5, x)); y = uint(m[0][0] + m[1][2] + m[0][1])";
+    assert_maps("", statements, |x| 5 * x + 3 * x + 10);
+}

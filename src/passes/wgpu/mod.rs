@@ -55,7 +55,7 @@ const REWRITES: &[(Rewrite, &str)] = &[
     (varyings::refuse_lost_sampling, ""),
     (varyings::flatten_integers, "made integer outputs flat"),
     (arithmetic::expand_composites, "copied and selected aggregates part by part"),
-    (arithmetic::expand_shapes, "adapted logic on vectors, and geometry on scalars"),
+    (arithmetic::expand_shapes, "adapted logic on vectors, geometry on scalars, and outer products"),
     (arithmetic::expand_integers, "expanded carries, wide products and OpSMod"),
     (arithmetic::expand_bitcasts, "expanded bit casts that regroup components"),
     (arithmetic::widen, "widened 8- and 16-bit integers"),

@@ -1,4 +1,4 @@
-//! Instructions that naga takes only for scalars, or only for vectors.
+//! Instructions that naga takes only for scalars, only for vectors, or only for square matrices.
 
 use crate::diag::Result;
 use crate::ir::{Index, Instruction, InstructionExt, Module, Op};
@@ -10,6 +10,7 @@ use spirv::GlslStd450Op::{FaceForward, Normalize, Reflect, Refract};
 pub fn expand_shapes(module: &mut Module, _: &mut Context) -> Result<bool> {
     let wanted = |index: &Index, inst: &Instruction| match inst.op() {
         Op::LogicalAnd | Op::LogicalOr => index.lanes(inst.ty()) > 1,
+        Op::OuterProduct => true,
         _ => {
             matches!(index.glsl_op(inst), Some(Normalize | Reflect | Refract | FaceForward))
                 && index.lanes(inst.ty()) == 1
@@ -17,6 +18,12 @@ pub fn expand_shapes(module: &mut Module, _: &mut Context) -> Result<bool> {
     };
     replace_values(module, wanted, |body, inst| {
         let (ty, [a, b]) = (inst.ty(), [0, 1].map(|at| inst.id_at(at)));
+        if inst.op() == Op::OuterProduct {
+            return body.build(ty, |body, part, column| {
+                let factor = body.take(body.editor.scalar(column), b, part);
+                Ok(body.apply(Op::VectorTimesScalar, column, [a, factor]))
+            });
+        }
         let Some(op) = body.editor.glsl_op(inst) else {
             return Ok(body.apply(Op::Select, ty, if inst.op() == Op::LogicalAnd { [a, b, a] } else { [a, a, b] }));
         };
