@@ -36,3 +36,25 @@ fn outer_products_need_not_be_square() {
     let statements = "mat2x3 m = outerProduct(vec3(x, 2, 3), vec2(5, x)); y = uint(m[0][0] + m[1][2] + m[0][1])";
     assert_maps("", statements, |x| 5 * x + 3 * x + 10);
 }
+
+#[test]
+fn precise_arithmetic_is_not_reordered() {
+    // What rounding took from a sum. A driver that reorders makes it zero.
+    let lost = |ty: &str, a: &str, b: &str| {
+        format!("{ty} a = {ty}({a}), b = {ty}({b}); precise {ty} sum = a + b, lost = a - (sum - b)")
+    };
+    let single = |x: u32| (x as f32 - ((x as f32 + 1e9) - 1e9)) as i32 as u32;
+    assert_maps("", &(lost("float", "x", "1e9") + "; y = uint(int(lost))"), single);
+    assert_maps("", &(lost("vec3", "x", "1e9") + "; y = uint(int(lost.z))"), single);
+    let double = |x: u32| (f64::from(x) - ((f64::from(x) + 1e18) - 1e18)) as i32 as u32;
+    assert_maps("", &(lost("double", "x", "1e18lf") + "; y = uint(int(lost))"), double);
+    // From 4096 on, halves are 4 apart, and ties go to the even one.
+    let half = |x: u32| [0, 1, 2, -1, 0, 1, -2, -1][x as usize & 7] as u32;
+    assert_maps("", &(lost("float16_t", "x & 7u", "4096") + "; y = uint(int(lost))"), half);
+}
+
+#[test]
+fn precise_matrices_are_not_reordered() {
+    let statements = "precise mat2 m = mat2(float(x)) * 0.1, back = m * 10.0; y = floatBitsToUint(back[1][1])";
+    assert_maps("", statements, |x| (x as f32 * 0.1 * 10.0).to_bits());
+}

@@ -64,13 +64,8 @@ fn describe(capability: Capability) -> String {
 }
 
 /// Changes nothing. It comes early, so that no rewrite meets what it does not understand.
-pub fn refuse_missing(module: &mut Module, context: &mut Context) -> Result<bool> {
+pub fn refuse_missing(module: &mut Module, _: &mut Context) -> Result<bool> {
     let index = Index::new(module);
-    if module.annotations.iter().any(|inst| inst.decoration() == Some(Decoration::NoContraction)) {
-        context
-            .log
-            .notice("WebGPU ignores NoContraction (`precise`): floats may be fused, and so round otherwise".into());
-    }
     refuse_entry_points(&index)?;
     let declarations = module.execution_modes.iter().chain(&module.annotations).chain(&module.types_global_values);
     for inst in declarations.chain(code(module)) {

@@ -45,6 +45,7 @@ const REWRITES: &[(Rewrite, &str)] = &[
     (constants::compute_late, "moved constant expressions into functions"),
     (resources::split_samplers, "split combined image samplers"),
     (resources::adapt_image_accesses, "adapted image coordinates and results"),
+    (arithmetic::isolate_precise, "kept precise arithmetic from being fused or reordered"),
     (arithmetic::expand_floats, "spelled out what floats do with NaN, and split Modf and Frexp"),
     (memory::adapt_access_flags, "adapted the access decorations of resources"),
     (memory::simplify_accesses, "simplified memory operands, copies and barriers"),
