@@ -50,6 +50,20 @@ fn accesses_that_other_work_groups_rely_on_are_refused() {
     }
 }
 
+#[test]
+fn wgsl_never_gets_a_barrier_that_only_some_reach() {
+    let wgsl = |body: &str| {
+        let functions = "void fence() { memoryBarrierBuffer(); } bool some() { return gl_LocalInvocationIndex < 8u; }";
+        adapt_with(&compile(&format!("{functions} void main() {{ {body} }}")), &options()).to_wgsl()
+    };
+    for body in ["if (some()) memoryBarrierBuffer();", "if (some()) fence();", "if (some()) return; fence();"] {
+        assert_eq!(wgsl(body).expect_err(body).code(), "wgsl");
+    }
+    for body in ["if (some()) dst[0] = 1u; fence();", "for (uint n = 0; n < src[0]; n++) { fence(); barrier(); }"] {
+        wgsl(body).expect(body);
+    }
+}
+
 fn fragment_shader(source: &str) -> Vec<u32> {
     support::tools::glslang(&format!("#version 460\n{source}"), &["--target-env", "vulkan1.3", "-S", "frag"])
 }
