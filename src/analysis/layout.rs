@@ -3,6 +3,7 @@
 //! Kernels follow OpenCL C. Shaders follow std430 with four-byte bools, which is the bound that
 //! Vulkan puts on Workgroup memory.
 
+use super::spec_constants;
 use crate::ir::{Decoration, Defs, Id, Index, Instruction, InstructionExt, Op, Operand, Type};
 use rustc_hash::FxHashMap;
 
@@ -37,10 +38,7 @@ impl Layout {
             if inst.op().is_type() {
                 let size = layout.measure(index, id);
                 layout.sizes.extend(size.map(|size| (id, size)));
-            } else if matches!(
-                inst.op(),
-                Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse | Op::SpecConstantOp
-            ) {
+            } else if inst.op() == Op::SpecConstantOp {
                 let value = layout.evaluate(index, inst);
                 layout.defaults.extend(value.map(|value| (id, value)));
             }
@@ -57,9 +55,9 @@ impl Layout {
         self.offsets.get(&structure)?.get(member as usize).copied()
     }
 
-    /// An integer constant, with specialization constants at their defaults.
+    /// The bits of a scalar constant, with specialization constants at their defaults.
     pub fn default_value(&self, index: &Index, constant: Id) -> Option<u64> {
-        index.integer(constant).or_else(|| self.defaults.get(&constant).copied())
+        self.defaults.get(&constant).copied().or_else(|| spec_constants::scalar_bits(index, index.def(constant)?))
     }
 
     fn measure(&mut self, index: &Index, ty: Id) -> Option<Size> {
@@ -107,41 +105,15 @@ impl Layout {
         })
     }
 
-    /// The operations that compilers use for sizes, on numbers that are not negative.
     fn evaluate(&self, index: &Index, inst: &Instruction) -> Option<u64> {
-        let (op, operands) = inst.operation();
-        let value = |position: usize| self.default_value(index, operands.get(position)?.id_ref_any()?);
-        let result = match (op, operands) {
-            (Op::SpecConstantTrue, _) => 1,
-            (Op::SpecConstantFalse, _) => 0,
-            (Op::SpecConstant, [Operand::LiteralBit32(bits)]) => (*bits).into(),
-            (Op::SpecConstant, [Operand::LiteralBit64(bits)]) => *bits,
-            (Op::UConvert | Op::SConvert | Op::Bitcast, _) => value(0)?,
-            (Op::CompositeExtract, [Operand::IdRef(composite), Operand::LiteralBit32(part)]) => {
-                self.default_value(index, index.def(*composite)?.id_at(*part as usize))?
+        let value_of = |id| self.default_value(index, id);
+        match inst.operation() {
+            (Op::CompositeExtract, &[Operand::IdRef(whole), Operand::LiteralBit32(part)]) => {
+                let whole = index.def(whole)?;
+                let lists_parts = matches!(whole.op(), Op::ConstantComposite | Op::SpecConstantComposite);
+                value_of(whole.id_at(part as usize)).filter(|_| lists_parts)
             }
-            (Op::Select, _) => value(if value(0)? != 0 { 1 } else { 2 })?,
-            (Op::IAdd, _) => value(0)?.wrapping_add(value(1)?),
-            (Op::ISub, _) => value(0)?.wrapping_sub(value(1)?),
-            (Op::IMul, _) => value(0)?.wrapping_mul(value(1)?),
-            (Op::UDiv | Op::SDiv, _) => value(0)?.checked_div(value(1)?)?,
-            (Op::UMod | Op::SMod | Op::SRem, _) => value(0)?.checked_rem(value(1)?)?,
-            (Op::ShiftLeftLogical, _) => value(0)?.checked_shl(value(1)?.try_into().ok()?)?,
-            (Op::ShiftRightLogical | Op::ShiftRightArithmetic, _) => {
-                value(0)?.checked_shr(value(1)?.try_into().ok()?)?
-            }
-            (Op::BitwiseAnd, _) => value(0)? & value(1)?,
-            (Op::BitwiseOr, _) => value(0)? | value(1)?,
-            (Op::IEqual, _) => (value(0)? == value(1)?).into(),
-            (Op::INotEqual, _) => (value(0)? != value(1)?).into(),
-            (Op::ULessThan | Op::SLessThan, _) => (value(0)? < value(1)?).into(),
-            (Op::UGreaterThan | Op::SGreaterThan, _) => (value(0)? > value(1)?).into(),
-            _ => return None,
-        };
-        match index.kind(inst.ty()) {
-            Type::Int { bits: bits @ 1..64, .. } => Some(result & ((1 << bits) - 1)),
-            Type::Int { .. } | Type::Bool => Some(result),
-            _ => None,
+            (op, _) => spec_constants::evaluate(index, op, inst.ty(), &Vec::from_iter(inst.ids_from(0)), value_of),
         }
     }
 }

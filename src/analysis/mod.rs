@@ -8,6 +8,7 @@ pub mod legality;
 pub mod logical;
 mod partition;
 pub mod physical;
+pub mod spec_constants;
 mod type_facts;
 pub mod variables;
 

@@ -107,6 +107,21 @@ fn spec_values_replace_the_defaults() {
 }
 
 #[test]
+fn the_report_and_the_profile_work_out_the_same_lengths() {
+    for (length, expected) in
+        [("N / 2 + 9", 6), ("N < 0 ? 3 : 5", 3), ("(N >> 1) + 8", 4), ("N % 4 + 1", 2), ("-N ^ 2", 5), ("~N", 6)]
+    {
+        let module = compile(&format!(
+            "layout(constant_id = 0) const int N = -7; shared uint cells[{length}];
+             void main() {{ cells[0] = 0u; dst[gl_GlobalInvocationID.x] = cells.length(); }}"
+        ));
+        assert_computes(&module, &Dispatch::standard(), &[expected; 256]);
+        let report = spirv_stow::report(&support::bytes(&module)).unwrap();
+        assert_eq!(report.entry_points[0].workgroup.bytes, 4 * u64::from(expected), "{length}");
+    }
+}
+
+#[test]
 fn coherence_stays_only_where_work_groups_can_communicate() {
     let is_coherent = |fence: &str| {
         let module = compile(&format!(

@@ -11,11 +11,6 @@ pub fn glsl_import(module: &Module) -> Option<Id> {
     module.ext_inst_imports.iter().find(|import| import.text_at(0) == GLSL).map(InstructionExt::id)
 }
 
-/// The lowest `bits` bits.
-pub fn mask(bits: u32) -> u64 {
-    u64::MAX.checked_shr(64u32.saturating_sub(bits)).unwrap_or(0)
-}
-
 /// Views of a type that may be a scalar or a vector.
 pub trait Numbers: Defs {
     fn scalar(&self, ty: Id) -> Id {

@@ -1,11 +1,12 @@
 //! Integer instructions that naga lacks, and `OpSMod`, which it computes through floats.
 
+use crate::analysis::spec_constants::mask;
 use crate::diag::Result;
 use crate::edit::Body;
 use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand};
 use crate::passes::Context;
 use crate::passes::wgpu::rewrite::{keep, replace, replace_values};
-use crate::passes::wgpu::values::{Numbers, mask};
+use crate::passes::wgpu::values::Numbers;
 
 pub fn expand_integers(module: &mut Module, _: &mut Context) -> Result<bool> {
     use Op::{IAddCarry, ISubBorrow, SMod, SMulExtended, UMulExtended};

@@ -8,12 +8,13 @@
 //!
 //! That turns one NaN into another and leaves all else alone. As it is no identity, no compiler may remove it.
 
+use crate::analysis::spec_constants::mask;
 use crate::diag::Result;
 use crate::edit::Body;
 use crate::ir::{Decoration, Defs, Id, Index, Instruction, InstructionExt, Module, Op, Type};
 use crate::passes::Context;
 use crate::passes::wgpu::rewrite::{replace_values, undecorate};
-use crate::passes::wgpu::values::{Numbers, mask};
+use crate::passes::wgpu::values::Numbers;
 use spirv::GlslStd450Op;
 
 pub fn isolate_precise(module: &mut Module, _: &mut Context) -> Result<bool> {

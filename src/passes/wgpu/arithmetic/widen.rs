@@ -6,13 +6,14 @@
 //! Needs: no such integers in buffers, and no bit casts that regroup them.
 
 use super::signs;
+use crate::analysis::spec_constants::mask;
 use crate::diag::Result;
 use crate::edit::{self, Body, Editor};
 use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, StorageClass};
 use crate::passes::Context;
 use crate::passes::wgpu::features::missing;
 use crate::passes::wgpu::rewrite::{Rewritten, keep};
-use crate::passes::wgpu::values::{Numbers, mask};
+use crate::passes::wgpu::values::Numbers;
 use rustc_hash::FxHashMap;
 use spirv::GlslStd450Op as Glsl;
 

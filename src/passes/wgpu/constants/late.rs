@@ -1,7 +1,7 @@
 //! Computes at the start of a function the constants that naga cannot hold at module scope:
 //! expressions over overrides, which so keep working, and infinities and NaNs.
 
-use super::fold::scalar_bits;
+use crate::analysis::spec_constants::scalar_bits;
 use crate::diag::Result;
 use crate::edit::{self, Body, Editor};
 use crate::ir::{

@@ -3,7 +3,8 @@
 //! naga also ignores the `WorkgroupSize` built-in, which overrides `LocalSize`; so the size of the
 //! work group always ends up in that mode.
 
-use super::fold::{fold, scalar_bits, scalar_constant, sign_extend};
+use super::fold::{fold, scalar_constant};
+use crate::analysis::spec_constants::{mask, scalar_bits, sign_extend};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::Editor;
 use crate::ir::{
@@ -12,12 +13,12 @@ use crate::ir::{
 use crate::passes::Context;
 use crate::passes::wgpu::rewrite::{code, undecorate};
 use crate::passes::wgpu::stages::entries_of;
-use crate::passes::wgpu::values::{Numbers, mask};
+use crate::passes::wgpu::values::Numbers;
 use crate::passes::wgpu::{FixedConstant, SpecValue};
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{BuiltIn, ExecutionMode, ExecutionModel};
 
-pub fn is_specializable(op: Op) -> bool {
+fn is_specializable(op: Op) -> bool {
     use Op::*;
     matches!(op, SpecConstant | SpecConstantTrue | SpecConstantFalse | SpecConstantComposite | SpecConstantOp)
 }

@@ -2,13 +2,14 @@
 
 use super::no_layout;
 use super::storage::{Offset, Storage};
+use crate::analysis::spec_constants::mask;
 use crate::diag::Result;
 use crate::edit::Body;
 use crate::ir::{Defs, Id, Instruction, InstructionExt, Op, Operand, StorageClass, Type, instruction};
 use crate::passes::wgpu::features::missing;
 use crate::passes::wgpu::memory::atomics::{relaxed, update};
 use crate::passes::wgpu::memory::layout::{Layouts, Placed};
-use crate::passes::wgpu::values::{Numbers, mask};
+use crate::passes::wgpu::values::Numbers;
 
 pub struct Access<'a, 'e, 'i, 'm> {
     pub body: &'a mut Body<'e, 'i, 'm>,
