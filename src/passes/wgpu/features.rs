@@ -1,7 +1,7 @@
 //! Capabilities and extensions: refuses by name those that wgpu lacks, and drops those that are idle.
 
 use super::resources;
-use super::rewrite::code;
+use super::rewrite::{Plan, code};
 use super::values::Numbers;
 use crate::diag::{Diagnostic, Result};
 use crate::edit;
@@ -64,21 +64,30 @@ fn describe(capability: Capability) -> String {
 }
 
 /// Changes nothing. It comes early, so that no rewrite meets what it does not understand.
-pub fn refuse_missing(module: &mut Module, _: &mut Context) -> Result<bool> {
-    let index = Index::new(module);
-    refuse_entry_points(&index)?;
+pub fn refuse_missing(index: &Index, _: &mut Context) -> Plan {
+    let module = index.module;
+    refuse_entry_points(index)?;
+    let is_foreign = |inst: &Instruction| matches!(inst.operands[..], [Operand::Capability(it)] if !is_known(it));
+    let may_lack_capability = module.capabilities.iter().any(is_foreign);
+    let refuse = |inst| {
+        if may_lack_capability {
+            refuse_needs(module, inst)?;
+        }
+        refuse_instruction(index, inst)?;
+        resources::refuse_image_use(index, inst)
+    };
     let declarations = module.execution_modes.iter().chain(&module.annotations).chain(&module.types_global_values);
     for inst in declarations.chain(code(module)) {
-        let by_operand = inst.operands.iter().filter(|operand| operand.id_ref_any().is_none());
-        refuse_capabilities(module, inst.class.capabilities)
-            .and_then(|()| {
-                by_operand.map(Operand::required_capabilities).try_for_each(|any| refuse_capabilities(module, &any))
-            })
-            .and_then(|()| refuse_instruction(&index, inst))
-            .and_then(|()| resources::refuse_image_use(&index, inst))
-            .map_err(|error| error.at(index.locate(inst)))?;
+        refuse(inst).map_err(|error| error.at(index.locate(inst)))?;
     }
-    Ok(false)
+    Ok(None)
+}
+
+/// Refuses an instruction whose opcode or operands need a capability that naga lacks.
+fn refuse_needs(module: &Module, inst: &Instruction) -> Result<()> {
+    refuse_capabilities(module, inst.class.capabilities)?;
+    let mut literals = inst.operands.iter().filter(|operand| operand.id_ref_any().is_none());
+    literals.try_for_each(|operand| refuse_capabilities(module, &operand.required_capabilities()))
 }
 
 /// Refuses unless naga knows one of the `alternatives`.

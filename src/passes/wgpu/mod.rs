@@ -26,50 +26,64 @@ use super::Context;
 use crate::diag::{Diagnostic, Result};
 use crate::edit;
 use crate::ir::{Index, InstructionExt, Module, Op, instruction};
+use Rewrite::{Direct, Planned};
+use std::cell::LazyCell;
 
-type Rewrite = fn(&mut Module, &mut Context) -> Result<bool>;
+enum Rewrite {
+    /// Those that find nothing to do share one index.
+    Planned(fn(&Index, &mut Context) -> rewrite::Plan),
+    /// Says whether it changed the module.
+    Direct(fn(&mut Module, &mut Context) -> Result<bool>),
+}
 
 /// In order: each may emit what only a later one removes.
 const REWRITES: &[(Rewrite, &str)] = &[
-    (informative::strip, "dropped what only informs"),
-    (flow::order_blocks, "ordered the blocks, and dropped those that nothing reaches"),
-    (constants::hoist_undefined, "moved OpUndef to module scope"),
-    (constants::fix_sizes, "fixed specialization constants"),
-    (unused::drop_declarations, "dropped unused functions and declarations"),
-    (stages::assume_zero_base, "replaced BaseVertex and BaseInstance by zero"),
-    (stages::discard, "turned other kinds of discard into OpKill"),
-    (resources::set_storage_formats, "gave storage images a format"),
-    (flow::localize_operands, "rebuilt pointers and images in the blocks that use them"),
-    (resources::normalize_coordinates, "normalized the coordinates for literal samplers"),
-    (features::refuse_missing, ""),
-    (constants::compute_late, "moved constant expressions into functions"),
-    (resources::split_samplers, "split combined image samplers"),
-    (resources::adapt_image_accesses, "adapted image coordinates and results"),
-    (arithmetic::isolate_precise, "kept precise arithmetic from being fused or reordered"),
-    (arithmetic::expand_floats, "spelled out what floats do with NaN, and split Modf and Frexp"),
-    (memory::adapt_access_flags, "adapted the access decorations of resources"),
-    (memory::simplify_accesses, "simplified memory operands, copies and barriers"),
-    (memory::flatten, "turned variables into arrays of words"),
-    (memory::split_bulk_accesses, "split the loads and stores of aggregates that hold atomics"),
-    (memory::emulate_atomics, "turned atomics of the other signedness into loops"),
-    (varyings::split_aggregates, "gave each location of an aggregate input or output a variable"),
-    (varyings::refuse_lost_sampling, ""),
-    (varyings::flatten_integers, "made integer outputs flat"),
-    (arithmetic::expand_composites, "copied and selected aggregates part by part"),
-    (arithmetic::expand_shapes, "adapted logic on vectors, geometry on scalars, and outer products"),
-    (arithmetic::expand_integers, "expanded carries, wide products and OpSMod"),
-    (arithmetic::expand_bitcasts, "expanded bit casts that regroup components"),
-    (arithmetic::widen, "widened 8- and 16-bit integers"),
-    (arithmetic::narrow_operands, "made indices and shift counts 32 bits wide"),
-    (arithmetic::match_signs, "gave operands the signedness of their opcodes"),
-    (flow::localize_operands, "rebuilt pointers and images in the blocks that use them"),
-    (flow::restructure, "restructured switches and loop exits"),
-    (constants::shield_overrides, "loaded the operands of constant expressions from variables"),
-    (unused::drop_declarations, "dropped unused functions and declarations"),
-    (memory::drop_idle_layout, "dropped the layout of types that no buffer holds"),
-    (memory::name_structs_apart, "named apart structs that naga would take for one"),
-    (resources::assign_slots, "moved clashing bindings"),
-    (features::drop_unused, "dropped capabilities and extensions that nothing needs"),
+    (Direct(informative::strip), "dropped what only informs"),
+    (Direct(flow::order_blocks), "ordered the blocks, and dropped those that nothing reaches"),
+    (Direct(constants::hoist_undefined), "moved OpUndef to module scope"),
+    (Planned(constants::fix_sizes), "fixed specialization constants"),
+    (Planned(constants::set_local_sizes), "moved the work-group size to LocalSize"),
+    (Direct(unused::drop_declarations), "dropped unused functions and declarations"),
+    (Planned(stages::assume_zero_base), "replaced BaseVertex and BaseInstance by zero"),
+    (Planned(stages::kill_terminations), "turned OpTerminateInvocation into OpKill"),
+    (Planned(stages::defer_demotion), "turned demotion into a flag, and OpKill on return"),
+    (Planned(resources::set_storage_formats), "gave storage images a format"),
+    (Planned(flow::drop_copies), "dropped copies of pointers and images"),
+    (Planned(flow::remake_operands), "rebuilt pointers and images in the blocks that use them"),
+    (Planned(resources::normalize_coordinates), "normalized the coordinates for literal samplers"),
+    (Planned(features::refuse_missing), ""),
+    (Planned(constants::compute_late), "moved constant expressions into functions"),
+    (Planned(resources::split_samplers), "split combined image samplers"),
+    (Planned(resources::round_layers), "rounded the layers of image arrays"),
+    (Planned(resources::add_offsets), "added the offsets of fetches to their coordinates"),
+    (Planned(resources::widen_reads), "read every channel of storage images"),
+    (Planned(resources::declare_coordinate_types), "declared the types of image coordinates"),
+    (Planned(arithmetic::isolate_precise), "kept precise arithmetic from being fused or reordered"),
+    (Planned(arithmetic::expand_floats), "spelled out what floats do with NaN, and split Modf and Frexp"),
+    (Planned(memory::adapt_access_flags), "adapted the access decorations of resources"),
+    (Planned(memory::simplify_accesses), "simplified memory operands, copies and barriers"),
+    (Planned(memory::flatten), "turned variables into arrays of words"),
+    (Planned(memory::split_bulk_accesses), "split the loads and stores of aggregates that hold atomics"),
+    (Planned(memory::emulate_atomics), "turned atomics of the other signedness into loops"),
+    (Planned(varyings::split_aggregates), "gave each location of an aggregate input or output a variable"),
+    (Planned(varyings::refuse_lost_sampling), ""),
+    (Planned(varyings::flatten_integers), "made integer outputs flat"),
+    (Planned(arithmetic::expand_composites), "copied and selected aggregates part by part"),
+    (Planned(arithmetic::expand_shapes), "adapted logic on vectors, geometry on scalars, and outer products"),
+    (Planned(arithmetic::expand_integers), "expanded carries, wide products and OpSMod"),
+    (Planned(arithmetic::expand_bitcasts), "expanded bit casts that regroup components"),
+    (Planned(arithmetic::widen), "widened 8- and 16-bit integers"),
+    (Planned(arithmetic::narrow_operands), "made indices and shift counts 32 bits wide"),
+    (Planned(arithmetic::match_signs), "gave operands the signedness of their opcodes"),
+    (Planned(flow::drop_copies), "dropped copies of pointers and images"),
+    (Planned(flow::remake_operands), "rebuilt pointers and images in the blocks that use them"),
+    (Planned(flow::restructure), "restructured switches and loop exits"),
+    (Planned(constants::shield_overrides), "loaded the operands of constant expressions from variables"),
+    (Direct(unused::drop_declarations), "dropped unused functions and declarations"),
+    (Planned(memory::drop_idle_layout), "dropped the layout of types that no buffer holds"),
+    (Planned(memory::name_structs_apart), "named apart structs that naga would take for one"),
+    (Planned(resources::assign_slots), "moved clashing bindings"),
+    (Direct(features::drop_unused), "dropped capabilities and extensions that nothing needs"),
 ];
 
 pub(crate) fn run(module: &mut Module, context: &mut Context) -> Result<bool> {
@@ -77,19 +91,13 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) -> Result<bool> {
         return Err(Diagnostic::unsupported("wrong-profile", "adapt-wgpu needs the wgpu profile")
             .with_help("use --profile wgpu"));
     }
-    reflection::read(&Index::new(module), &mut context.bindings);
+    reflection::read(module, &mut context.bindings);
     let lent_import = values::glsl_import(module).is_none().then_some(module.header.bound);
     if let Some(id) = lent_import {
         module.header.bound += 1;
         module.ext_inst_imports.push(instruction(Op::ExtInstImport, None, Some(id), vec![values::GLSL.into()]));
     }
-    let mut changed = false;
-    for (rewrite, summary) in REWRITES {
-        if rewrite(module, context)? {
-            context.log.changed(|| (*summary).into());
-            changed = true;
-        }
-    }
+    let changed = apply_rewrites(module, context)?;
     if let Some(id) = lent_import.filter(|&id| !rewrite::code(module).any(|inst| inst.id_at(0) == id)) {
         module.ext_inst_imports.retain(|import| import.id() != id);
     }
@@ -97,4 +105,30 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) -> Result<bool> {
         edit::complete_interfaces(module);
     }
     Ok(changed)
+}
+
+fn apply_rewrites(module: &mut Module, context: &mut Context) -> Result<bool> {
+    let (mut rewrites, mut changed) = (REWRITES.iter(), false);
+    loop {
+        let index = LazyCell::new(|| Index::new(module));
+        let done = loop {
+            let Some((rewrite, summary)) = rewrites.next() else { return Ok(changed) };
+            match rewrite {
+                Planned(plan) => {
+                    let Some(change) = plan(&index, context)? else { continue };
+                    drop(index);
+                    change(module);
+                    break Some(*summary);
+                }
+                Direct(edit) => {
+                    drop(index);
+                    break edit(module, context)?.then_some(*summary);
+                }
+            }
+        };
+        if let Some(summary) = done {
+            context.log.changed(|| summary.into());
+            changed = true;
+        }
+    }
 }

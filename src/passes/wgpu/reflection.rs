@@ -1,7 +1,7 @@
 //! Reads `NonSemantic.ClspvReflection`, which naga refuses, before it is dropped.
 
 use super::{Bindings, Kernel, KernelInput};
-use crate::ir::{Defs, Index, Instruction, InstructionExt, Op};
+use crate::ir::{Defs, Index, Instruction, InstructionExt, Module, Op};
 use rustc_hash::FxHashMap;
 
 const KERNEL: u32 = 1;
@@ -49,14 +49,15 @@ fn schema(number: u32) -> Option<(&'static str, &'static [&'static str])> {
     })
 }
 
-pub fn read(index: &Index, bindings: &mut Bindings) {
-    let is_record = |inst: &&Instruction| {
-        inst.is_extended()
-            && index.def(inst.id_at(0)).is_some_and(|set| set.text_at(0).starts_with("NonSemantic.ClspvReflection."))
-    };
+pub fn read(module: &Module, bindings: &mut Bindings) {
+    let is_reflection = |set: &Instruction| set.text_at(0).starts_with("NonSemantic.ClspvReflection.");
+    if !module.ext_inst_imports.iter().any(is_reflection) {
+        return;
+    }
+    let index = Index::new(module);
+    let is_record = |inst: &&Instruction| inst.is_extended() && index.def(inst.id_at(0)).is_some_and(is_reflection);
     let text = |id| index.def(id).filter(|def| def.op() == Op::String).map(|def| def.text_at(0).into_owned());
     let mut kernels = FxHashMap::default();
-    let module = index.module;
     for inst in module.types_global_values.iter().chain(module.asides.values().flatten()).filter(is_record) {
         let number = inst.literal_at(1).unwrap_or(0);
         if number == KERNEL {

@@ -15,6 +15,19 @@ pub struct Site<'m> {
     pub is_first: bool,
 }
 
+/// What a rewrite will do to the module, if anything. It cannot fail.
+pub type Plan = Result<Option<Box<dyn FnOnce(&mut Module)>>>;
+
+pub fn planned(change: impl FnOnce(&mut Module) + 'static) -> Plan {
+    Ok(Some(Box::new(change)))
+}
+
+/// Plans just the editor's declarations, names and decorations.
+pub fn declare(editor: Editor) -> Plan {
+    let edits = editor.finish()?;
+    planned(|module| edits.apply(module))
+}
+
 /// New declarations, and new blocks for some functions, by position.
 pub struct Rewritten {
     edits: Edits,
@@ -67,13 +80,20 @@ impl Rewritten {
         )
     }
 
-    pub fn apply(self, module: &mut Module) -> bool {
-        self.edits.apply(module);
-        for (position, blocks) in self.bodies {
-            module.functions[position].blocks = blocks;
-        }
-        edit::drop_dangling(module);
-        true
+    pub fn plan(self) -> Plan {
+        self.then(|_| {})
+    }
+
+    /// Plans this, and `finish` after it.
+    pub fn then(self, finish: impl FnOnce(&mut Module) + 'static) -> Plan {
+        planned(|module| {
+            self.edits.apply(module);
+            for (position, blocks) in self.bodies {
+                module.functions[position].blocks = blocks;
+            }
+            finish(module);
+            edit::drop_dangling(module);
+        })
     }
 }
 
@@ -95,35 +115,37 @@ pub fn code(module: &Module) -> impl Iterator<Item = &Instruction> {
     module.functions.iter().flat_map(FunctionExt::body)
 }
 
-/// Replaces the instructions that `wanted` picks by what `lower` pushes, and says whether there were any.
+/// Plans to replace the instructions that `wanted` picks by what `lower` pushes.
 pub fn replace(
-    module: &mut Module,
+    index: &Index,
     wanted: impl Fn(&Index, &Instruction) -> bool,
     lower: impl FnMut(&mut Body, &Instruction) -> Result<()>,
-) -> Result<bool> {
-    let index = Index::new(module);
-    if !code(module).any(|inst| wanted(&index, inst)) {
-        return Ok(false);
+) -> Plan {
+    if !code(index.module).any(|inst| wanted(index, inst)) {
+        return Ok(None);
     }
-    Ok(Rewritten::by_instruction(Editor::new(&index), |inst| wanted(&index, inst), lower)?.apply(module))
+    Rewritten::by_instruction(Editor::new(index), |inst| wanted(index, inst), lower)?.plan()
 }
 
 /// Like [`replace`], where `compute` gives a value to stand for each instruction's result.
 pub fn replace_values(
-    module: &mut Module,
+    index: &Index,
     wanted: impl Fn(&Index, &Instruction) -> bool,
     mut compute: impl FnMut(&mut Body, &Instruction) -> Result<Id>,
-) -> Result<bool> {
-    replace(module, wanted, |body, inst| {
+) -> Plan {
+    replace(index, wanted, |body, inst| {
         let value = compute(body, inst)?;
         body.define_as(inst.id(), inst.ty(), value);
         Ok(())
     })
 }
 
-/// Removes the decorations that `picks` accepts, given their target. Says whether there were any.
-pub fn undecorate(module: &mut Module, picks: impl Fn(Id, Decoration) -> bool) -> bool {
-    let count = module.annotations.len();
+/// Whether `picks` accepts any decoration, given its target.
+pub fn is_decorated(module: &Module, picks: impl Fn(Id, Decoration) -> bool) -> bool {
+    module.annotations.iter().any(|inst| inst.decoration().is_some_and(|decoration| picks(inst.id_at(0), decoration)))
+}
+
+/// Removes the decorations that `picks` accepts, given their target.
+pub fn undecorate(module: &mut Module, picks: impl Fn(Id, Decoration) -> bool) {
     module.annotations.retain(|inst| !inst.decoration().is_some_and(|decoration| picks(inst.id_at(0), decoration)));
-    module.annotations.len() < count
 }

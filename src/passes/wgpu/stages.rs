@@ -2,9 +2,9 @@
 
 use super::features::missing;
 use super::flow::{choice, statement};
-use super::rewrite::{self, Rewritten, code, keep};
-use crate::diag::{Diagnostic, Result};
-use crate::edit::Editor;
+use super::rewrite::{Plan, Rewritten, code, keep, replace};
+use crate::diag::Diagnostic;
+use crate::edit::{self, Editor};
 use crate::ir::{
     Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Module, Op, Operand, StorageClass, Use, instruction,
     pointer_use,
@@ -18,11 +18,10 @@ pub fn entries_of(module: &Module, stage: ExecutionModel) -> impl Iterator<Item 
 }
 
 /// Slang subtracts these from `VertexIndex` and `InstanceIndex`, to count as HLSL does.
-pub fn assume_zero_base(module: &mut Module, context: &mut Context) -> Result<bool> {
-    let index = Index::new(module);
+pub fn assume_zero_base(index: &Index, context: &mut Context) -> Plan {
     let is_base = |&id: &Id| matches!(index.built_in(id), Some(BuiltIn::BaseVertex | BuiltIn::BaseInstance));
     let bases: FxHashSet<Id> = index.globals().map(InstructionExt::id).filter(is_base).collect();
-    let Some(&first) = bases.iter().min() else { return Ok(false) };
+    let Some(&first) = bases.iter().min() else { return Ok(None) };
     if !context.options.wgpu.assume_zero_base {
         return Err(Diagnostic::unsupported("wgpu-assumption", "wgpu cannot read BaseVertex or BaseInstance")
             .at(index.locate_id(first))
@@ -30,33 +29,30 @@ pub fn assume_zero_base(module: &mut Module, context: &mut Context) -> Result<bo
     }
     context.log.notice("assumed that BaseVertex and BaseInstance are zero".into());
     let is_read = |inst: &Instruction| inst.op() == Op::Load && bases.contains(&inst.id_at(0));
-    let rewritten = Rewritten::by_instruction(Editor::new(&index), is_read, |body, load| {
+    let rewritten = Rewritten::by_instruction(Editor::new(index), is_read, |body, load| {
         let zero = body.editor.constant(load.ty(), 0);
         body.push(instruction(Op::CopyObject, load.result_type, load.result_id, vec![Operand::IdRef(zero)]));
         Ok(())
     })?;
-    rewritten.apply(module);
-    crate::edit::sweep(module, |inst| bases.contains(&inst.id()));
-    Ok(true)
+    rewritten.then(move |module| edit::sweep(module, |inst| bases.contains(&inst.id())))
 }
 
-pub fn discard(module: &mut Module, _: &mut Context) -> Result<bool> {
-    let kill = |body: &mut crate::edit::Body, _: &Instruction| keep(body, &statement(Op::Kill, []));
-    Ok(rewrite::replace(module, |_, inst| inst.op() == Op::TerminateInvocation, kill)? | defer_demotion(module)?)
+pub fn kill_terminations(index: &Index, _: &mut Context) -> Plan {
+    replace(index, |_, inst| inst.op() == Op::TerminateInvocation, |body, _| keep(body, &statement(Op::Kill, [])))
 }
 
 /// A demoted invocation goes on for the sake of its neighbours' derivatives. So it sets a flag here,
 /// and is killed as the entry point returns.
-fn defer_demotion(module: &mut Module) -> Result<bool> {
+pub fn defer_demotion(index: &Index, _: &mut Context) -> Plan {
+    let module = index.module;
     if !code(module).any(|inst| inst.op() == Op::DemoteToHelperInvocation) {
-        return Ok(false);
+        return Ok(None);
     }
-    let index = Index::new(module);
     let writes_resource = |inst: &&Instruction| {
         let writes_buffer = |at: usize| {
             let class = index.pointer_of(inst.id_at(at)).map(|pointer| pointer.class);
             matches!(class, Some(StorageClass::Uniform | StorageClass::StorageBuffer))
-                && pointer_use(&index, inst, at) == Use::Write
+                && pointer_use(index, inst, at) == Use::Write
         };
         inst.op() == Op::ImageWrite || (0..inst.operands.len()).any(writes_buffer)
     };
@@ -65,7 +61,7 @@ fn defer_demotion(module: &mut Module) -> Result<bool> {
             .at(index.locate(write)));
     }
     let entries: FxHashSet<Id> = entries_of(module, ExecutionModel::Fragment).map(|entry| entry.id_at(1)).collect();
-    let mut editor = Editor::new(&index);
+    let mut editor = Editor::new(index);
     let (uint, [zero, one]) = (editor.uint_type(), [0, 1].map(|value| editor.uint(value)));
     let demoted = editor.new_global(StorageClass::Private, uint, Some(zero));
     editor.name(demoted, "demoted".into());
@@ -88,5 +84,5 @@ fn defer_demotion(module: &mut Module) -> Result<bool> {
             _ => keep(body, site.inst),
         },
     )?;
-    Ok(rewritten.apply(module))
+    rewritten.plan()
 }

@@ -1,14 +1,14 @@
 //! Inputs and outputs. WebGPU has a scalar or a vector at each location, and nothing else.
 
 use super::features::missing;
-use super::rewrite::{Rewritten, code, keep, undecorate};
+use super::rewrite::{Plan, Rewritten, code, declare, keep, undecorate};
 use super::stages::entries_of;
 use super::values::Numbers;
 use crate::diag::Result;
 use crate::edit::{Body, Editor};
 use crate::ir::{
-    Applied, Chain, Decoration, Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Module, Op, Operand,
-    StorageClass, Type,
+    Applied, Chain, Decoration, Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Op, Operand, StorageClass,
+    Type,
 };
 use crate::passes::Context;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -23,12 +23,11 @@ struct Leaf {
 
 /// An aggregate becomes a Private variable, which the entry point fills from its leaves as it
 /// starts, or empties into them as it returns. naga would refuse it, or drop a struct's members.
-pub fn split_aggregates(module: &mut Module, _: &mut Context) -> Result<bool> {
-    let index = Index::new(module);
-    refuse_whole_built_in_blocks(&index)?;
-    let mut editor = Editor::new(&index);
+pub fn split_aggregates(index: &Index, _: &mut Context) -> Plan {
+    refuse_whole_built_in_blocks(index)?;
+    let mut editor = Editor::new(index);
     let mut split = FxHashMap::default();
-    for variable in index.globals().filter(|variable| needs_splitting(&index, variable)) {
+    for variable in index.globals().filter(|variable| needs_splitting(index, variable)) {
         let (id, class) = (variable.id(), variable.class_at(0).unwrap_or(StorageClass::Input));
         let location = index.literal(id, Decoration::Location).unwrap_or(0);
         let mut splitter = Splitter { editor: &mut editor, original: id, class, location, leaves: Vec::new() };
@@ -37,9 +36,9 @@ pub fn split_aggregates(module: &mut Module, _: &mut Context) -> Result<bool> {
         editor.global(id, StorageClass::Private, index.pointee(id), None);
     }
     if split.is_empty() {
-        return Ok(false);
+        return Ok(None);
     }
-    let interfaces: FxHashMap<Id, &Instruction> = module.entries().map(|entry| (entry.id_at(1), entry)).collect();
+    let interfaces: FxHashMap<Id, &Instruction> = index.module.entries().map(|entry| (entry.id_at(1), entry)).collect();
     let mut moved: FxHashSet<Id> = split.keys().copied().collect();
     let rewritten = Rewritten::by_site(
         editor,
@@ -61,21 +60,21 @@ pub fn split_aggregates(module: &mut Module, _: &mut Context) -> Result<bool> {
         },
     )?;
     let blocks: FxHashSet<Id> = split.keys().map(|&id| index.innermost(index.pointee(id))).collect();
-    rewritten.apply(module);
-    undecorate(module, |id, decoration| {
-        split.contains_key(&id)
-            || blocks.contains(&id)
-                && (is_inherited(decoration) || matches!(decoration, Decoration::Location | Decoration::Block))
-    });
-    // The leaves are listed once all rewrites are done, but the next one looks for them here.
-    for entry in &mut module.entry_points {
-        let replace = |operand: Operand| match operand.id_ref_any().and_then(|id| split.get(&id)) {
-            Some((_, leaves)) => leaves.iter().map(|leaf| Operand::IdRef(leaf.variable)).collect(),
-            None => vec![operand],
-        };
-        entry.operands = std::mem::take(&mut entry.operands).into_iter().flat_map(replace).collect();
-    }
-    Ok(true)
+    rewritten.then(move |module| {
+        undecorate(module, |id, decoration| {
+            split.contains_key(&id)
+                || blocks.contains(&id)
+                    && (is_inherited(decoration) || matches!(decoration, Decoration::Location | Decoration::Block))
+        });
+        // The leaves are listed once all rewrites are done, but the next one looks for them here.
+        for entry in &mut module.entry_points {
+            let replace = |operand: Operand| match operand.id_ref_any().and_then(|id| split.get(&id)) {
+                Some((_, leaves)) => leaves.iter().map(|leaf| Operand::IdRef(leaf.variable)).collect(),
+                None => vec![operand],
+            };
+            entry.operands = std::mem::take(&mut entry.operands).into_iter().flat_map(replace).collect();
+        }
+    })
 }
 
 fn has_built_in_members(index: &Index, ty: Id) -> bool {
@@ -155,24 +154,22 @@ fn copy_leaf(body: &mut Body, aggregate: Id, leaf: &Leaf, class: StorageClass) {
 }
 
 /// naga resets the sampling of a perspective-correct input to the pixel's centre. Changes nothing.
-pub fn refuse_lost_sampling(module: &mut Module, _: &mut Context) -> Result<bool> {
+pub fn refuse_lost_sampling(index: &Index, _: &mut Context) -> Plan {
     use Decoration::{Centroid, Flat, NoPerspective, Sample};
-    let index = Index::new(module);
     let has_any = |id, decorations: [Decoration; 2]| decorations.iter().any(|&decoration| index.has(id, decoration));
     let is_input = |id| index.pointer_of(id).is_some_and(|pointer| pointer.class == StorageClass::Input);
     let is_lost = |&id: &Id| is_input(id) && has_any(id, [Centroid, Sample]) && !has_any(id, [Flat, NoPerspective]);
-    match entries_of(module, ExecutionModel::Fragment).flat_map(|entry| entry.ids_from(2)).find(is_lost) {
+    match entries_of(index.module, ExecutionModel::Fragment).flat_map(|entry| entry.ids_from(2)).find(is_lost) {
         Some(id) => Err(missing("perspective-correct `centroid` and `sample` inputs").at(index.locate_id(id))),
-        None => Ok(false),
+        None => Ok(None),
     }
 }
 
 /// Vulkan reads `Flat` from the fragment shader alone, where integers must have it. WebGPU wants both sides.
-pub fn flatten_integers(module: &mut Module, _: &mut Context) -> Result<bool> {
-    let index = Index::new(module);
-    let mut editor = Editor::new(&index);
+pub fn flatten_integers(index: &Index, _: &mut Context) -> Plan {
+    let mut editor = Editor::new(index);
     let mut changed = false;
-    for id in entries_of(module, ExecutionModel::Vertex).flat_map(|entry| entry.ids_from(2)) {
+    for id in entries_of(index.module, ExecutionModel::Vertex).flat_map(|entry| entry.ids_from(2)) {
         let is_integer_output = (index.pointer_of(id))
             .is_some_and(|pointer| pointer.class == StorageClass::Output && index.is_signed(pointer.pointee).is_some());
         if is_integer_output && index.has(id, Decoration::Location) && !index.has(id, Decoration::Flat) {
@@ -180,6 +177,5 @@ pub fn flatten_integers(module: &mut Module, _: &mut Context) -> Result<bool> {
             changed = true;
         }
     }
-    editor.finish()?.apply(module);
-    Ok(changed)
+    if changed { declare(editor) } else { Ok(None) }
 }

@@ -1,13 +1,13 @@
 //! Bit casts between different numbers of components, as shifts. Older naga converts each component.
 
-use crate::diag::{Diagnostic, Result};
+use crate::diag::Diagnostic;
 use crate::edit::Body;
-use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Module, Op, Type};
+use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Op, Type};
 use crate::passes::Context;
-use crate::passes::wgpu::rewrite::replace_values;
+use crate::passes::wgpu::rewrite::{Plan, replace_values};
 use crate::passes::wgpu::values::Numbers;
 
-pub fn expand_bitcasts(module: &mut Module, _: &mut Context) -> Result<bool> {
+pub fn expand_bitcasts(index: &Index, _: &mut Context) -> Plan {
     let wanted = |index: &Index, inst: &Instruction| {
         let types = [index.type_of(inst.id_at(0)), inst.ty()];
         // Halves have no other way to and from their bits, once 16-bit integers are gone.
@@ -15,7 +15,7 @@ pub fn expand_bitcasts(module: &mut Module, _: &mut Context) -> Result<bool> {
             && !types.iter().any(|&ty| index.is_narrow(ty));
         inst.op() == Op::Bitcast && index.lanes(types[0]) != index.lanes(types[1]) && !packs_halves
     };
-    replace_values(module, wanted, |body, inst| {
+    replace_values(index, wanted, |body, inst| {
         let (from, to) = (body.editor.type_of(inst.id_at(0)), inst.ty());
         let size = |ty| body.editor.bits(ty) * body.editor.lanes(ty);
         if size(from) != size(to) || size(to) == 0 {

@@ -2,16 +2,16 @@
 
 use crate::diag::Result;
 use crate::edit::Body;
-use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Module, Op};
+use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Op};
 use crate::passes::Context;
-use crate::passes::wgpu::rewrite::replace_values;
+use crate::passes::wgpu::rewrite::{Plan, replace_values};
 use crate::passes::wgpu::values::Numbers;
 
-pub fn expand_composites(module: &mut Module, _: &mut Context) -> Result<bool> {
+pub fn expand_composites(index: &Index, _: &mut Context) -> Plan {
     let wanted = |index: &Index, inst: &Instruction| {
         inst.op() == Op::CopyLogical || inst.op() == Op::Select && index.is_aggregate(inst.ty())
     };
-    replace_values(module, wanted, |body, inst| match inst.op() {
+    replace_values(index, wanted, |body, inst| match inst.op() {
         Op::Select => select(body, inst.ty(), inst.id_at(0), [inst.id_at(1), inst.id_at(2)]),
         _ => copy(body, inst.id_at(0), body.editor.type_of(inst.id_at(0)), inst.ty()),
     })

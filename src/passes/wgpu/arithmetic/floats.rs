@@ -2,10 +2,10 @@
 
 use crate::diag::Result;
 use crate::edit::Body;
-use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Module, Op};
+use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Op};
 use crate::passes::Context;
 use crate::passes::wgpu::features::missing;
-use crate::passes::wgpu::rewrite::replace_values;
+use crate::passes::wgpu::rewrite::{Plan, replace_values};
 use crate::passes::wgpu::values::Numbers;
 use spirv::GlslStd450Op as Glsl;
 
@@ -37,8 +37,8 @@ fn is_wanted(index: &Index, inst: &Instruction) -> bool {
     }
 }
 
-pub fn expand_floats(module: &mut Module, _: &mut Context) -> Result<bool> {
-    replace_values(module, is_wanted, |body, inst| {
+pub fn expand_floats(index: &Index, _: &mut Context) -> Plan {
+    replace_values(index, is_wanted, |body, inst| {
         let (ty, [a, b]) = (inst.ty(), [0, 1].map(|at| inst.id_at(at)));
         Ok(match (inst.op(), opposite(inst.op())) {
             (Op::IsNan, _) => is_nan(body, body.editor.type_of(a), a),

@@ -1,19 +1,18 @@
 //! Integer instructions that naga lacks, and `OpSMod`, which it computes through floats.
 
 use crate::analysis::spec_constants::mask;
-use crate::diag::Result;
 use crate::edit::Body;
-use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand};
+use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Op, Operand};
 use crate::passes::Context;
-use crate::passes::wgpu::rewrite::{keep, replace, replace_values};
+use crate::passes::wgpu::rewrite::{Plan, keep, replace, replace_values};
 use crate::passes::wgpu::values::Numbers;
 
-pub fn expand_integers(module: &mut Module, _: &mut Context) -> Result<bool> {
+pub fn expand_integers(index: &Index, _: &mut Context) -> Plan {
     use Op::{IAddCarry, ISubBorrow, SMod, SMulExtended, UMulExtended};
     let wanted = |_: &Index, inst: &Instruction| {
         matches!(inst.op(), IAddCarry | ISubBorrow | UMulExtended | SMulExtended | SMod)
     };
-    replace_values(module, wanted, |body, inst| {
+    replace_values(index, wanted, |body, inst| {
         let (a, b) = (inst.id_at(0), inst.id_at(1));
         let ty = body.editor.type_of(a);
         let pair = match inst.op() {
@@ -90,9 +89,9 @@ fn wide_operands<'a>(index: &'a Index, inst: &'a Instruction) -> impl Iterator<I
 }
 
 /// An index or count that does not fit 32 bits is out of range anyway.
-pub fn narrow_operands(module: &mut Module, _: &mut Context) -> Result<bool> {
+pub fn narrow_operands(index: &Index, _: &mut Context) -> Plan {
     replace(
-        module,
+        index,
         |index, inst| wide_operands(index, inst).next().is_some(),
         |body, inst| {
             let (index, mut narrowed) = (body.editor.index, inst.clone());

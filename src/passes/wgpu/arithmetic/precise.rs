@@ -10,26 +10,34 @@
 
 use crate::analysis::spec_constants::mask;
 use crate::diag::Result;
-use crate::edit::Body;
-use crate::ir::{Decoration, Defs, Id, Index, Instruction, InstructionExt, Module, Op, Type};
+use crate::edit::{Body, Editor};
+use crate::ir::{Decoration, Defs, Id, Index, Instruction, InstructionExt, Op, Type};
 use crate::passes::Context;
-use crate::passes::wgpu::rewrite::{replace_values, undecorate};
+use crate::passes::wgpu::rewrite::{Plan, Rewritten, code, is_decorated, undecorate};
 use crate::passes::wgpu::values::Numbers;
 use spirv::GlslStd450Op;
 
-pub fn isolate_precise(module: &mut Module, _: &mut Context) -> Result<bool> {
-    let changed = replace_values(module, is_precise, |body, inst| {
-        let index = body.editor.index;
-        let mut operands = inst.operands.clone();
-        for id in operands.iter_mut().filter_map(|operand| operand.id_ref_any_mut()) {
-            if may_be_fused(index, *id) {
-                *id = opaque(body, index.type_of(*id), *id)?;
-            }
+pub fn isolate_precise(index: &Index, _: &mut Context) -> Plan {
+    let is_mark = |_, decoration| decoration == Decoration::NoContraction;
+    let wanted = |inst: &Instruction| is_precise(index, inst);
+    if !is_decorated(index.module, is_mark) || !code(index.module).any(wanted) {
+        return Ok(None);
+    }
+    Rewritten::by_instruction(Editor::new(index), wanted, isolate)?.then(move |module| undecorate(module, is_mark))
+}
+
+fn isolate(body: &mut Body, inst: &Instruction) -> Result<()> {
+    let index = body.editor.index;
+    let mut operands = inst.operands.clone();
+    for id in operands.iter_mut().filter_map(|operand| operand.id_ref_any_mut()) {
+        if may_be_fused(index, *id) {
+            *id = opaque(body, index.type_of(*id), *id)?;
         }
-        let result = body.emit(inst.op(), inst.ty(), operands);
-        opaque(body, inst.ty(), result)
-    })?;
-    Ok(changed && undecorate(module, |_, decoration| decoration == Decoration::NoContraction))
+    }
+    let result = body.emit(inst.op(), inst.ty(), operands);
+    let result = opaque(body, inst.ty(), result)?;
+    body.define_as(inst.id(), inst.ty(), result);
+    Ok(())
 }
 
 fn holds_floats(index: &Index, ty: Id) -> bool {

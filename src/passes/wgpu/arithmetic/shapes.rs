@@ -1,13 +1,12 @@
 //! Instructions that naga takes only for scalars, only for vectors, or only for square matrices.
 
-use crate::diag::Result;
-use crate::ir::{Index, Instruction, InstructionExt, Module, Op};
+use crate::ir::{Index, Instruction, InstructionExt, Op};
 use crate::passes::Context;
-use crate::passes::wgpu::rewrite::replace_values;
+use crate::passes::wgpu::rewrite::{Plan, replace_values};
 use crate::passes::wgpu::values::Numbers;
 use spirv::GlslStd450Op::{FaceForward, Normalize, Reflect, Refract};
 
-pub fn expand_shapes(module: &mut Module, _: &mut Context) -> Result<bool> {
+pub fn expand_shapes(index: &Index, _: &mut Context) -> Plan {
     let wanted = |index: &Index, inst: &Instruction| match inst.op() {
         Op::LogicalAnd | Op::LogicalOr => index.lanes(inst.ty()) > 1,
         Op::OuterProduct => true,
@@ -16,7 +15,7 @@ pub fn expand_shapes(module: &mut Module, _: &mut Context) -> Result<bool> {
                 && index.lanes(inst.ty()) == 1
         }
     };
-    replace_values(module, wanted, |body, inst| {
+    replace_values(index, wanted, |body, inst| {
         let (ty, [a, b]) = (inst.ty(), [0, 1].map(|at| inst.id_at(at)));
         if inst.op() == Op::OuterProduct {
             return body.build(ty, |body, part, column| {

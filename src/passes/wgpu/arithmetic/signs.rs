@@ -5,10 +5,9 @@
 //!                                             %r = OpBitcast %uint %q
 //! ```
 
-use crate::diag::Result;
-use crate::ir::{Defs, Index, Instruction, InstructionExt, Module, Op, Operand};
+use crate::ir::{Defs, Index, Instruction, InstructionExt, Op, Operand};
 use crate::passes::Context;
-use crate::passes::wgpu::rewrite::replace_values;
+use crate::passes::wgpu::rewrite::{Plan, replace_values};
 use crate::passes::wgpu::values::Numbers;
 use spirv::GlslStd450Op as Glsl;
 use std::ops::Range;
@@ -42,8 +41,8 @@ fn is_misread(index: &Index, inst: &Instruction) -> bool {
     })
 }
 
-pub fn match_signs(module: &mut Module, _: &mut Context) -> Result<bool> {
-    replace_values(module, is_misread, |body, inst| {
+pub fn match_signs(index: &Index, _: &mut Context) -> Plan {
+    replace_values(index, is_misread, |body, inst| {
         let index = body.editor.index;
         let (signed, positions) = reading(index, inst).unwrap_or_default();
         let mut operands = inst.operands.clone();

@@ -9,25 +9,24 @@ use super::signs;
 use crate::analysis::spec_constants::mask;
 use crate::diag::Result;
 use crate::edit::{self, Body, Editor};
-use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, StorageClass};
+use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Op, Operand, StorageClass};
 use crate::passes::Context;
 use crate::passes::wgpu::features::missing;
-use crate::passes::wgpu::rewrite::{Rewritten, keep};
+use crate::passes::wgpu::rewrite::{Plan, Rewritten, keep};
 use crate::passes::wgpu::values::Numbers;
 use rustc_hash::FxHashMap;
 use spirv::GlslStd450Op as Glsl;
 
-pub fn widen(module: &mut Module, _: &mut Context) -> Result<bool> {
-    let index = Index::new(module);
-    let mut editor = Editor::new(&index);
+pub fn widen(index: &Index, _: &mut Context) -> Plan {
+    let mut editor = Editor::new(index);
     let mut wide = FxHashMap::default();
-    for ty in module.types_global_values.iter().map(InstructionExt::id).filter(|&ty| index.is_narrow(ty)) {
+    for ty in index.module.types_global_values.iter().map(InstructionExt::id).filter(|&ty| index.is_narrow(ty)) {
         wide.insert(ty, editor.ints_like(ty, 32, index.is_signed(ty) == Some(true)));
     }
     if wide.is_empty() {
-        return Ok(false);
+        return Ok(None);
     }
-    for inst in module.types_global_values.iter().filter(|inst| !wide.contains_key(&inst.id())) {
+    for inst in index.module.types_global_values.iter().filter(|inst| !wide.contains_key(&inst.id())) {
         let is_varying = matches!(inst.class_at(0), Some(StorageClass::Input | StorageClass::Output));
         if is_varying && index.is_narrow(index.pointee(inst.id())) {
             return Err(missing("8- and 16-bit integers as inputs or outputs").at(index.locate(inst)));
@@ -41,12 +40,11 @@ pub fn widen(module: &mut Module, _: &mut Context) -> Result<bool> {
     let involves_narrow = |inst: &Instruction| {
         wide.contains_key(&inst.ty()) || inst.ids_from(0).any(|id| wide.contains_key(&index.type_of(id)))
     };
-    Rewritten::by_instruction(editor, involves_narrow, |body, inst| lower(body, inst, &wide))?.apply(module);
-    module.types_global_values.retain(|inst| !wide.contains_key(&inst.id()));
-    edit::substitute(module, &wide);
-    edit::drop_dangling(module);
-    edit::merge_types(module);
-    Ok(true)
+    Rewritten::by_instruction(editor, involves_narrow, |body, inst| lower(body, inst, &wide))?.then(move |module| {
+        module.types_global_values.retain(|inst| !wide.contains_key(&inst.id()));
+        edit::substitute(module, &wide);
+        edit::merge_types(module);
+    })
 }
 
 /// The literals of a signed constant or selector come sign-extended.

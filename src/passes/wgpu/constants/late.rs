@@ -2,22 +2,22 @@
 //! expressions over overrides, which so keep working, and infinities and NaNs.
 
 use crate::analysis::spec_constants::scalar_bits;
-use crate::diag::Result;
 use crate::edit::{self, Body, Editor};
 use crate::ir::{
-    Defs, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Module, Op, StorageClass, Type, instruction,
+    Defs, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Op, StorageClass, Type, instruction,
 };
 use crate::passes::Context;
-use crate::passes::wgpu::rewrite::{Rewritten, keep};
+use crate::passes::wgpu::rewrite::{Plan, Rewritten, keep};
 use crate::passes::wgpu::values::Numbers;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub fn compute_late(module: &mut Module, _: &mut Context) -> Result<bool> {
-    let index = Index::new(module);
+pub fn compute_late(index: &Index, _: &mut Context) -> Plan {
     let mut late = FxHashMap::default();
-    for (position, inst) in module.types_global_values.iter().enumerate().filter(|(_, inst)| inst.op().is_constant()) {
+    for (position, inst) in
+        index.module.types_global_values.iter().enumerate().filter(|(_, inst)| inst.op().is_constant())
+    {
         let is_expression = matches!(inst.op(), Op::SpecConstantOp | Op::SpecConstantComposite);
-        if is_expression || non_finite_bits(&index, inst).is_some() || inst.ids_from(0).any(|id| late.contains_key(&id))
+        if is_expression || non_finite_bits(index, inst).is_some() || inst.ids_from(0).any(|id| late.contains_key(&id))
         {
             late.insert(inst.id(), position);
         }
@@ -29,13 +29,13 @@ pub fn compute_late(module: &mut Module, _: &mut Context) -> Result<bool> {
     };
     let globals: Vec<_> = index.globals().filter(|variable| starts_late(variable)).collect();
     if late.is_empty() && globals.is_empty() {
-        return Ok(false);
+        return Ok(None);
     }
-    let mut editor = Editor::new(&index);
+    let mut editor = Editor::new(index);
     for variable in &globals {
         editor.define(without_initializer(variable));
     }
-    let entries: FxHashMap<Id, &Instruction> = module.entries().map(|entry| (entry.id_at(1), entry)).collect();
+    let entries: FxHashMap<Id, &Instruction> = index.module.entries().map(|entry| (entry.id_at(1), entry)).collect();
     let initialized_by = |function: &Function| -> Vec<(Id, Id)> {
         let listed: Option<FxHashSet<Id>> = entries.get(&function.id()).map(|entry| entry.ids_from(2).collect());
         let own = listed.iter().flat_map(|listed| {
@@ -55,7 +55,7 @@ pub fn compute_late(module: &mut Module, _: &mut Context) -> Result<bool> {
                 let used =
                     site.function.body().flat_map(|inst| inst.ids_from(0)).chain(stores.iter().map(|store| store.1));
                 computed = FxHashMap::default();
-                for constant in closure(&index, &late, used.collect()) {
+                for constant in closure(index, &late, used.collect()) {
                     let value = compute(body, constant, &computed, &mut holders);
                     computed.insert(constant.id(), value);
                 }
@@ -68,9 +68,7 @@ pub fn compute_late(module: &mut Module, _: &mut Context) -> Result<bool> {
             keep(body, &inst)
         },
     )?;
-    rewritten.apply(module);
-    edit::sweep(module, |inst| late.contains_key(&inst.id()));
-    Ok(true)
+    rewritten.then(move |module| edit::sweep(module, |inst| late.contains_key(&inst.id())))
 }
 
 fn without_initializer(variable: &Instruction) -> Instruction {

@@ -7,7 +7,7 @@ mod sizes;
 
 pub use late::compute_late;
 pub use shield::shield_overrides;
-pub use sizes::fix_sizes;
+pub use sizes::{fix_sizes, set_local_sizes};
 
 use crate::diag::Result;
 use crate::ir::{InstructionExt, Module, Op};

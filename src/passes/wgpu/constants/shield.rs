@@ -3,10 +3,9 @@
 //! That runs as a pipeline is made. It fails on what is fine at run time, such as a shift that loses
 //! bits, and can break a function by folding a selection. An operand that is loaded stops it.
 
-use crate::diag::Result;
-use crate::ir::{Decoration, Defs, Index, Instruction, InstructionExt, Module, Op, Operand, StorageClass};
+use crate::ir::{Decoration, Defs, Index, Instruction, InstructionExt, Op, Operand, StorageClass};
 use crate::passes::Context;
-use crate::passes::wgpu::rewrite::{keep, replace};
+use crate::passes::wgpu::rewrite::{Plan, is_decorated, keep, replace};
 use rustc_hash::FxHashMap;
 
 /// The position of the first operand of an instruction that computes from constants alone.
@@ -17,13 +16,13 @@ fn foldable_operand(index: &Index, inst: &Instruction) -> Option<usize> {
     (is_expression && inst.ids_from(first).all(is_constant)).then_some(first)
 }
 
-pub fn shield_overrides(module: &mut Module, _: &mut Context) -> Result<bool> {
-    if !module.annotations.iter().any(|inst| inst.decoration() == Some(Decoration::SpecId)) {
-        return Ok(false);
+pub fn shield_overrides(index: &Index, _: &mut Context) -> Plan {
+    if !is_decorated(index.module, |_, decoration| decoration == Decoration::SpecId) {
+        return Ok(None);
     }
     let mut holders = FxHashMap::default();
     replace(
-        module,
+        index,
         |index, inst| foldable_operand(index, inst).is_some(),
         |body, inst| {
             let at = foldable_operand(body.editor.index, inst).unwrap_or(0);

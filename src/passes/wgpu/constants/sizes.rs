@@ -7,11 +7,9 @@ use super::fold::{fold, scalar_constant};
 use crate::analysis::spec_constants::{mask, scalar_bits, sign_extend};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::Editor;
-use crate::ir::{
-    Chain, Decoration, Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, Type, instruction,
-};
+use crate::ir::{Chain, Decoration, Defs, Id, Index, Instruction, InstructionExt, Op, Operand, Type, instruction};
 use crate::passes::Context;
-use crate::passes::wgpu::rewrite::{code, undecorate};
+use crate::passes::wgpu::rewrite::{Plan, code, planned, undecorate};
 use crate::passes::wgpu::stages::entries_of;
 use crate::passes::wgpu::values::Numbers;
 use crate::passes::wgpu::{FixedConstant, SpecValue};
@@ -23,23 +21,22 @@ fn is_specializable(op: Op) -> bool {
     matches!(op, SpecConstant | SpecConstantTrue | SpecConstantFalse | SpecConstantComposite | SpecConstantOp)
 }
 
-pub fn fix_sizes(module: &mut Module, context: &mut Context) -> Result<bool> {
-    let index = Index::new(module);
-    let reasons = reasons_to_fix(&index, context);
-    let mut editor = Editor::new(&index);
+pub fn fix_sizes(index: &Index, context: &mut Context) -> Plan {
+    let reasons = reasons_to_fix(index, context);
+    let mut editor = Editor::new(index);
     let mut seen = FxHashSet::default();
-    for inst in module.types_global_values.iter().filter(|inst| reasons.contains_key(&inst.id())) {
+    for inst in index.module.types_global_values.iter().filter(|inst| reasons.contains_key(&inst.id())) {
         let plain = match inst.op() {
             Op::SpecConstantOp | Op::SpecConstantComposite => fold(&mut editor, inst).ok_or_else(|| {
                 let message = format!("cannot work out this constant, which {}", reasons[&inst.id()]);
                 Diagnostic::unsupported("spec-constant", message).at(index.locate(inst))
             })?,
             _ => {
-                let (bits, fixed) = choose(&index, inst, context)?;
+                let (bits, fixed) = choose(index, inst, context)?;
                 if let Some(fixed) = fixed.filter(|fixed| seen.insert(fixed.id)) {
-                    announce(&index, inst, fixed, reasons[&inst.id()], context);
+                    announce(index, inst, fixed, reasons[&inst.id()], context);
                 }
-                scalar_constant(&index, inst.ty(), inst.id(), bits)
+                scalar_constant(index, inst.ty(), inst.id(), bits)
             }
         };
         editor.define(plain);
@@ -47,17 +44,25 @@ pub fn fix_sizes(module: &mut Module, context: &mut Context) -> Result<bool> {
     for id in context.options.wgpu.spec.keys().filter(|id| !seen.contains(id)) {
         context.log.notice(format!("--spec {id} is ignored: the module has no such specialization constant"));
     }
-    editor.finish()?.apply(module);
-    undecorate(module, |id, decoration| decoration == Decoration::SpecId && reasons.contains_key(&id));
-    if context.bindings.fixed.iter().any(|fixed| fixed.is_default) {
-        refuse_short_arrays(&Index::new(module), &reasons)?;
+    if reasons.is_empty() {
+        return Ok(None);
     }
-    Ok(set_local_sizes(module)? | !reasons.is_empty())
+    if context.bindings.fixed.iter().any(|fixed| fixed.is_default) {
+        refuse_short_arrays(&editor, &reasons)?;
+    }
+    let edits = editor.finish()?;
+    planned(move |module| {
+        edits.apply(module);
+        undecorate(module, |id, decoration| decoration == Decoration::SpecId && reasons.contains_key(&id));
+    })
 }
 
 /// The specializable constants that must become plain, each with why.
 fn reasons_to_fix(index: &Index, context: &Context) -> FxHashMap<Id, &'static str> {
     let module = index.module;
+    if !module.types_global_values.iter().any(|inst| is_specializable(inst.op())) {
+        return FxHashMap::default();
+    }
     let mut pending = Vec::new();
     for inst in &module.types_global_values {
         match (inst.op(), index.literal(inst.id(), Decoration::SpecId)) {
@@ -158,15 +163,16 @@ fn announce(index: &Index, inst: &Instruction, fixed: FixedConstant, reason: &st
 }
 
 /// clspv gives a `local` argument one element by default, which a constant index may already be past.
-fn refuse_short_arrays(index: &Index, fixed: &FxHashMap<Id, &str>) -> Result<()> {
+fn refuse_short_arrays(editor: &Editor, fixed: &FxHashMap<Id, &str>) -> Result<()> {
+    let index = editor.index;
     for (inst, chain) in code(index.module).filter_map(|inst| Some((inst, Chain::of(inst)?))) {
         let mut ty = index.pointee(chain.base);
-        for step in chain.indices().map(|step| index.integer(step).unwrap_or(0)) {
+        for step in chain.indices().map(|step| editor.integer(step).unwrap_or(0)) {
             if let Type::Array { length: Some(length), .. } = index.kind(ty)
                 && fixed.contains_key(&length)
-                && index.integer(length) <= Some(step)
+                && let Some(length) = editor.integer(length).filter(|&length| length <= step)
             {
-                let message = format!("element {step} is past the end of {}", index.type_name(ty));
+                let message = format!("element {step} is past the end of an array of {length}");
                 return Err(Diagnostic::unsupported("spec-constant", message)
                     .at(index.locate(inst))
                     .with_help("the length is a specialization constant: choose it with --spec ID=VALUE"));
@@ -177,8 +183,8 @@ fn refuse_short_arrays(index: &Index, fixed: &FxHashMap<Id, &str>) -> Result<()>
     Ok(())
 }
 
-fn set_local_sizes(module: &mut Module) -> Result<bool> {
-    let index = Index::new(module);
+pub fn set_local_sizes(index: &Index, _: &mut Context) -> Plan {
+    let module = index.module;
     let mode = |function, sizes: Vec<Id>| {
         let sizes = sizes.into_iter().map(|id| Some(Operand::LiteralBit32(index.integer(id)?.try_into().ok()?)));
         let sizes: Option<Vec<_>> = sizes.collect();
@@ -190,7 +196,7 @@ fn set_local_sizes(module: &mut Module) -> Result<bool> {
         Ok(instruction(Op::ExecutionMode, None, None, [head, sizes].concat()))
     };
     let is = |inst: &Instruction, wanted| inst.operands.get(1) == Some(&Operand::ExecutionMode(wanted));
-    let built_in = size_built_in(&index).and_then(|id| index.def(id));
+    let built_in = size_built_in(index).and_then(|id| index.def(id));
     let mut wanted = FxHashMap::default();
     for inst in module.execution_modes.iter().filter(|inst| built_in.is_none() && is(inst, ExecutionMode::LocalSizeId))
     {
@@ -208,5 +214,5 @@ fn set_local_sizes(module: &mut Module) -> Result<bool> {
         *inst = wanted.remove(&inst.id_at(0)).unwrap_or_else(|| inst.clone());
     }
     modes.extend(module.entries().filter_map(|entry| wanted.remove(&entry.id_at(1))));
-    Ok(std::mem::replace(&mut module.execution_modes, modes) != module.execution_modes)
+    if modes == module.execution_modes { Ok(None) } else { planned(|module| module.execution_modes = modes) }
 }

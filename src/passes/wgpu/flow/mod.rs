@@ -6,7 +6,7 @@ mod structure;
 mod switches;
 
 pub use locals::local;
-pub use operands::localize_operands;
+pub use operands::{drop_copies, remake_operands};
 pub use structure::order_blocks;
 pub use switches::restructure;
 

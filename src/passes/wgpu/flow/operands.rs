@@ -1,36 +1,31 @@
 //! naga carries a value out of its block in a variable. It cannot do so for a pointer or an image,
 //! and forgets to for a few operands. Those are made again in the block that uses them.
 
-use crate::diag::Result;
 use crate::edit::{self, Body, Editor};
-use crate::ir::{BlockExt, Chain, Defs, Id, IdMap, Index, Instruction, InstructionExt, Module, Op, Type};
+use crate::ir::{BlockExt, Chain, Defs, Id, IdMap, Index, Instruction, InstructionExt, Op, Type};
 use crate::passes::Context;
 use crate::passes::wgpu::resources::image_operand;
-use crate::passes::wgpu::rewrite::{Rewritten, code, keep};
+use crate::passes::wgpu::rewrite::{Plan, Rewritten, code, keep, planned};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub fn localize_operands(module: &mut Module, _: &mut Context) -> Result<bool> {
-    Ok(drop_copies(module) | remake_operands(module)?)
-}
-
 /// naga loses track of samplers and of row-major matrices in a copy.
-fn drop_copies(module: &mut Module) -> bool {
-    let index = Index::new(module);
+pub fn drop_copies(index: &Index, _: &mut Context) -> Plan {
     let mut originals = FxHashMap::default();
-    for copy in code(module).filter(|inst| inst.op() == Op::CopyObject) {
+    for copy in code(index.module).filter(|inst| inst.op() == Op::CopyObject) {
         if matches!(index.kind(copy.ty()), Type::Pointer(_) | Type::Handle) {
             originals.insert(copy.id(), originals.get(&copy.id_at(0)).copied().unwrap_or(copy.id_at(0)));
         }
     }
     if originals.is_empty() {
-        return false;
+        return Ok(None);
     }
-    for block in module.functions.iter_mut().flat_map(|function| &mut function.blocks) {
-        block.instructions.retain(|inst| !originals.contains_key(&inst.id()));
-    }
-    edit::substitute(module, &originals);
-    edit::drop_dangling(module);
-    true
+    planned(move |module| {
+        for block in module.functions.iter_mut().flat_map(|function| &mut function.blocks) {
+            block.instructions.retain(|inst| !originals.contains_key(&inst.id()));
+        }
+        edit::substitute(module, &originals);
+        edit::drop_dangling(module);
+    })
 }
 
 struct Homes<'i, 'm> {
@@ -94,17 +89,16 @@ impl<'i, 'm> Homes<'i, 'm> {
     }
 }
 
-fn remake_operands(module: &mut Module) -> Result<bool> {
-    let index = Index::new(module);
-    let homes = Homes::new(&index);
+pub fn remake_operands(index: &Index, _: &mut Context) -> Plan {
+    let homes = Homes::new(index);
     let has_strays = |function: &crate::ir::Function| {
         function.blocks.iter().any(|block| block.instructions.iter().any(|inst| homes.has_strays(inst, block.id())))
     };
-    if !module.functions.iter().any(has_strays) {
-        return Ok(false);
+    if !index.module.functions.iter().any(has_strays) {
+        return Ok(None);
     }
     let (mut current, mut remade) = (0, FxHashMap::default());
-    let rewritten = Rewritten::by_site(Editor::new(&index), has_strays, |body, site| {
+    let rewritten = Rewritten::by_site(Editor::new(index), has_strays, |body, site| {
         if std::mem::replace(&mut current, site.block) != site.block {
             remade = FxHashMap::default();
         }
@@ -118,10 +112,7 @@ fn remake_operands(module: &mut Module) -> Result<bool> {
         }
         keep(body, &inst)
     })?;
-    rewritten.apply(module);
-    for function in &mut module.functions {
-        edit::prune(function, |inst| Chain::of(inst).is_some());
-    }
-    edit::drop_dangling(module);
-    Ok(true)
+    rewritten.then(|module| {
+        module.functions.iter_mut().for_each(|function| edit::prune(function, |inst| Chain::of(inst).is_some()));
+    })
 }

@@ -12,21 +12,20 @@ use super::{block, choice, statement};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::Editor;
 use crate::ir::{
-    Block, Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, id_operands, instruction, successors,
+    Block, Defs, Id, Index, Instruction, InstructionExt, Op, Operand, id_operands, instruction, successors,
 };
 use crate::passes::Context;
-use crate::passes::wgpu::rewrite::Rewritten;
+use crate::passes::wgpu::rewrite::{Plan, Rewritten};
 use crate::passes::wgpu::values::Numbers;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
-pub fn restructure(module: &mut Module, _: &mut Context) -> Result<bool> {
-    let index = Index::new(module);
-    let mut editor = Editor::new(&index);
+pub fn restructure(index: &Index, _: &mut Context) -> Plan {
+    let mut editor = Editor::new(index);
     let mut bodies = Vec::new();
-    for (position, function) in module.functions.iter().enumerate() {
+    for (position, function) in index.module.functions.iter().enumerate() {
         let structure = Structure::new(&function.blocks);
-        let tangled = tangled_switches(&index, &function.blocks, &structure);
+        let tangled = tangled_switches(index, &function.blocks, &structure);
         if tangled.is_empty() && constructs_to_reroute(&function.blocks, &structure, Exit::Break).is_empty() {
             continue;
         }
@@ -45,7 +44,7 @@ pub fn restructure(module: &mut Module, _: &mut Context) -> Result<bool> {
         }
         bodies.push((position, sorted(blocks)));
     }
-    Ok(!bodies.is_empty() && Rewritten::new(editor, bodies)?.apply(module))
+    if bodies.is_empty() { Ok(None) } else { Rewritten::new(editor, bodies)?.plan() }
 }
 
 fn sorted(mut blocks: Vec<Block>) -> Vec<Block> {

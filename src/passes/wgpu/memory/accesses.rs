@@ -1,21 +1,20 @@
 //! Memory operands, `OpCopyMemory`, barriers, and the ordering of atomics.
 
 use super::{has_relaxed_source, is_laid_out, may_span_work_groups};
-use crate::diag::Result;
 use crate::edit::Body;
-use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, id_operands, instruction};
+use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Op, Operand, id_operands, instruction};
 use crate::passes::Context;
 use crate::passes::wgpu::features::missing;
-use crate::passes::wgpu::rewrite::{keep, replace};
+use crate::passes::wgpu::rewrite::{Plan, keep, replace};
 use crate::passes::wgpu::values::Numbers;
 use spirv::{ImageOperands, MemoryAccess, MemorySemantics as Semantics, Scope};
 
 const CLASSES: Semantics = Semantics::UNIFORM_MEMORY.union(Semantics::WORKGROUP_MEMORY).union(Semantics::IMAGE_MEMORY);
 const BOTH_WAYS: Semantics = Semantics::ACQUIRE_RELEASE.union(Semantics::SEQUENTIALLY_CONSISTENT);
 
-pub fn simplify_accesses(module: &mut Module, _: &mut Context) -> Result<bool> {
-    let spans_groups = may_span_work_groups(&Index::new(module));
-    let is_relaxed = has_relaxed_source(module);
+pub fn simplify_accesses(index: &Index, _: &mut Context) -> Plan {
+    let spans_groups = may_span_work_groups(index);
+    let is_relaxed = has_relaxed_source(index.module);
     let wanted = |index: &Index, inst: &Instruction| match inst.op() {
         _ if spans_groups && is_shared_access(index, inst) => true,
         Op::Load => inst.operands.len() > 1,
@@ -24,7 +23,7 @@ pub fn simplify_accesses(module: &mut Module, _: &mut Context) -> Result<bool> {
         Op::ControlBarrier => barrier_semantics(index, inst) != semantics(index, inst.id_at(2)),
         _ => !is_relaxed && inst.is_atomic() && semantics(index, inst.id_at(2)).intersects(CLASSES),
     };
-    replace(module, wanted, |body, inst| {
+    replace(index, wanted, |body, inst| {
         let index = body.editor.index;
         match inst.op() {
             _ if spans_groups && is_shared_access(index, inst) => {

@@ -1,12 +1,11 @@
 //! naga takes the signedness of an atomic minimum or maximum from the word's type. Where one variable
 //! meets both kinds, no type suits it, and one kind becomes a compare-and-exchange loop.
 
-use crate::diag::Result;
 use crate::edit::Body;
-use crate::ir::{Id, Index, Instruction, InstructionExt, Module, Op, Operand, id_operands, instruction};
+use crate::ir::{Id, Index, Instruction, InstructionExt, Op, Operand, id_operands, instruction};
 use crate::passes::Context;
 use crate::passes::wgpu::flow::statement;
-use crate::passes::wgpu::rewrite::replace_values;
+use crate::passes::wgpu::rewrite::{Plan, replace_values};
 use crate::passes::wgpu::values::Numbers;
 
 /// Whether an atomic compares as signed, if it compares.
@@ -22,8 +21,8 @@ pub fn is_misread(index: &Index, inst: &Instruction) -> bool {
     compares_signed(inst.op()).is_some_and(|signed| index.is_signed(inst.ty()) == Some(!signed))
 }
 
-pub fn emulate_atomics(module: &mut Module, _: &mut Context) -> Result<bool> {
-    replace_values(module, is_misread, |body, inst| {
+pub fn emulate_atomics(index: &Index, _: &mut Context) -> Plan {
+    replace_values(index, is_misread, |body, inst| {
         let (ty, operand, bool) = (inst.ty(), inst.id_at(3), body.editor.bool());
         let test = match inst.op() {
             Op::AtomicSMin => Op::SLessThan,

@@ -4,21 +4,21 @@
 use super::survey::usages;
 use crate::diag::Result;
 use crate::edit::Body;
-use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Module, Op, StorageClass, Type};
+use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Op, StorageClass, Type};
 use crate::passes::Context;
-use crate::passes::wgpu::rewrite::{code, replace};
+use crate::passes::wgpu::rewrite::{Plan, code, replace};
 use crate::passes::wgpu::values::Numbers;
 use rustc_hash::FxHashSet;
 
-pub fn split_bulk_accesses(module: &mut Module, _: &mut Context) -> Result<bool> {
-    if !code(module).any(InstructionExt::is_atomic) {
-        return Ok(false);
+pub fn split_bulk_accesses(index: &Index, _: &mut Context) -> Plan {
+    if !code(index.module).any(InstructionExt::is_atomic) {
+        return Ok(None);
     }
-    let usages = usages(&Index::new(module))?.into_values();
+    let usages = usages(index)?.into_values();
     let pointers: FxHashSet<Id> = usages.filter(|usage| usage.has_atomics).flat_map(|usage| usage.bulk).collect();
     let wanted =
         |_: &Index, inst: &Instruction| matches!(inst.op(), Op::Load | Op::Store) && pointers.contains(&inst.id_at(0));
-    replace(module, wanted, |body, inst| {
+    replace(index, wanted, |body, inst| {
         let (address, ty) = (inst.id_at(0), body.editor.pointee(inst.id_at(0)));
         let class = body.editor.pointer_of(address).map_or(StorageClass::Workgroup, |pointer| pointer.class);
         if inst.op() == Op::Store {

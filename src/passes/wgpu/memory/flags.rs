@@ -1,23 +1,21 @@
 //! `NonReadable`, `NonWritable`, `Coherent` and `Volatile`, where naga looks for them and can take them.
 
 use super::{is_storage_buffer, may_span_work_groups};
-use crate::diag::Result;
 use crate::edit::Editor;
-use crate::ir::{Decoration, Defs, Id, Index, InstructionExt, Module};
+use crate::ir::{Decoration, Defs, Id, Index, InstructionExt};
 use crate::passes::Context;
 use crate::passes::wgpu::features::missing;
-use crate::passes::wgpu::rewrite::undecorate;
+use crate::passes::wgpu::rewrite::{Plan, is_decorated, planned, undecorate};
 use crate::passes::wgpu::values::Numbers;
 use rustc_hash::FxHashSet;
 
-pub fn adapt_access_flags(module: &mut Module, context: &mut Context) -> Result<bool> {
-    let index = Index::new(module);
-    let mut editor = Editor::new(&index);
-    let needs_coherence = may_span_work_groups(&index);
+pub fn adapt_access_flags(index: &Index, context: &mut Context) -> Plan {
+    let mut editor = Editor::new(index);
+    let needs_coherence = may_span_work_groups(index);
     let (mut buffers, mut changed) = (FxHashSet::<Id>::default(), false);
     for id in index.globals().map(InstructionExt::id) {
         let block = index.pointee(id);
-        if !is_storage_buffer(&index, id) {
+        if !is_storage_buffer(index, id) {
             if needs_coherence && index.has(id, Decoration::Coherent) {
                 return Err(missing("coherent images").at(index.locate_id(id)));
             }
@@ -42,13 +40,19 @@ pub fn adapt_access_flags(module: &mut Module, context: &mut Context) -> Result<
                 .notice(format!("{buffer} stays coherent, which needs wgpu's MEMORY_DECORATION_COHERENT feature"));
         }
     }
-    editor.finish()?.apply(module);
-    Ok(changed
-        | undecorate(module, |id, decoration| match decoration {
-            // WebGPU has no write-only buffers.
-            Decoration::NonReadable => buffers.contains(&id),
-            // Within a work group, WebGPU's barriers make every write visible.
-            Decoration::Coherent => !needs_coherence,
-            _ => false,
-        }))
+    let is_dropped = move |id, decoration| match decoration {
+        // WebGPU has no write-only buffers.
+        Decoration::NonReadable => buffers.contains(&id),
+        // Within a work group, WebGPU's barriers make every write visible.
+        Decoration::Coherent => !needs_coherence,
+        _ => false,
+    };
+    if !changed && !is_decorated(index.module, &is_dropped) {
+        return Ok(None);
+    }
+    let edits = editor.finish()?;
+    planned(|module| {
+        edits.apply(module);
+        undecorate(module, is_dropped);
+    })
 }

@@ -8,6 +8,7 @@ use crate::analysis::logical::{Origins, Place, Source, Step};
 use crate::analysis::{CallGraph, TypeSet};
 use crate::diag::Result;
 use crate::ir::{Decoration, Defs, Id, Index, Instruction, InstructionExt, Op, StorageClass, Type};
+use crate::passes::wgpu::rewrite::{code, is_decorated};
 use crate::passes::wgpu::values::Numbers;
 use crate::profile::Rules;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -41,7 +42,10 @@ fn holding_row_major(index: &Index) -> TypeSet {
 /// The variables that must become arrays of words, each with its usage and the reason.
 pub fn misfits(index: &Index, layouts: &FxHashMap<StorageClass, Layouts>) -> Result<Vec<(Id, Usage, &'static str)>> {
     let row_major = holding_row_major(index);
-    let mut usages = usages(index)?;
+    // Nothing else can make an access a fault, and following the pointers is dear.
+    let may_have_faults = is_decorated(index.module, |_, decoration| decoration == Decoration::RowMajor)
+        || code(index.module).any(InstructionExt::is_atomic);
+    let mut usages = if may_have_faults { usages(index)? } else { FxHashMap::default() };
     // naga would transpose what it loads from a local of such a type too.
     let is_local_copy = |ty: &Instruction| {
         index.pointer(ty.id()).is_some_and(|pointer| !is_laid_out(pointer.class) && row_major.contains(pointer.pointee))
@@ -51,7 +55,6 @@ pub fn misfits(index: &Index, layouts: &FxHashMap<StorageClass, Layouts>) -> Res
         let (ty, usage) = (index.pointee(id), usages.remove(&id).unwrap_or_default());
         let reason = match () {
             () if !layouts.get(&layout_class(index, id)?)?.is_natural(ty) => "WGSL cannot declare its layout",
-
             () if has_local_copies && row_major.contains(ty) => "its row-major matrices are copied to variables",
             () => usage.fault?,
         };

@@ -2,11 +2,11 @@
 
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{Body, Editor};
-use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, Type, id_operands};
+use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Op, Operand, Type, id_operands};
 use crate::passes::Context;
 use crate::passes::wgpu::StorageFormat;
 use crate::passes::wgpu::features::missing;
-use crate::passes::wgpu::rewrite::{code, keep, replace};
+use crate::passes::wgpu::rewrite::{Plan, code, declare, keep, replace};
 use crate::passes::wgpu::values::Numbers;
 use spirv::{Dim, GlslStd450Op, ImageFormat, ImageOperands};
 
@@ -47,7 +47,7 @@ impl Image {
     /// The image that an instruction samples, reads, writes or queries.
     pub fn used_by(index: &Index, inst: &Instruction) -> Option<Self> {
         let is_use = (Op::ImageSampleImplicitLod as u32..=Op::ImageQuerySamples as u32).contains(&(inst.op() as u32));
-        Self::of_type(index, index.type_of(inst.id_at(0))).filter(|_| is_use && inst.op() != Op::Image)
+        if is_use && inst.op() != Op::Image { Self::of_type(index, index.type_of(inst.id_at(0))) } else { None }
     }
 }
 
@@ -115,14 +115,13 @@ pub fn refuse_image_use(index: &Index, inst: &Instruction) -> Result<()> {
     }))
 }
 
-pub fn set_storage_formats(module: &mut Module, context: &mut Context) -> Result<bool> {
-    let Some(format) = context.options.wgpu.storage_format else { return Ok(false) };
-    let index = Index::new(module);
-    let mut editor = Editor::new(&index);
+pub fn set_storage_formats(index: &Index, context: &mut Context) -> Plan {
+    let Some(format) = context.options.wgpu.storage_format else { return Ok(None) };
+    let mut editor = Editor::new(index);
     let (declared, signed) = spirv_format(format);
     let mut changed = false;
-    for ty in module.types_global_values.iter().filter(|ty| ty.op() == Op::TypeImage) {
-        let Some(image) = Image::of_type(&index, ty.id()).filter(|image| image.is_storage && !image.has_format) else {
+    for ty in index.module.types_global_values.iter().filter(|ty| ty.op() == Op::TypeImage) {
+        let Some(image) = Image::of_type(index, ty.id()).filter(|image| image.is_storage && !image.has_format) else {
             continue;
         };
         if index.is_signed(image.texel) != signed {
@@ -135,11 +134,11 @@ pub fn set_storage_formats(module: &mut Module, context: &mut Context) -> Result
         editor.define(formatted);
         changed = true;
     }
-    if changed {
-        context.log.notice(format!("assumed that storage images without a format are {format}"));
+    if !changed {
+        return Ok(None);
     }
-    editor.finish()?.apply(module);
-    Ok(changed)
+    context.log.notice(format!("assumed that storage images without a format are {format}"));
+    declare(editor)
 }
 
 /// The format, and whether its integers are signed.
@@ -161,11 +160,8 @@ fn spirv_format(format: StorageFormat) -> (ImageFormat, Option<bool>) {
     }
 }
 
-pub fn adapt_image_accesses(module: &mut Module, _: &mut Context) -> Result<bool> {
-    Ok(replace(module, truncates_layer, round_layer)?
-        | replace(module, ignores_offset, add_offset)?
-        | replace(module, has_short_result, read_all_channels)?
-        | declare_coordinate_types(module)?)
+pub fn round_layers(index: &Index, _: &mut Context) -> Plan {
+    replace(index, truncates_layer, round_layer)
 }
 
 /// Vulkan takes the nearest layer of an array; naga cuts the fraction off.
@@ -195,6 +191,10 @@ pub fn at_coordinates(inst: &Instruction, coordinates: Id) -> Instruction {
     inst
 }
 
+pub fn add_offsets(index: &Index, _: &mut Context) -> Plan {
+    replace(index, ignores_offset, add_offset)
+}
+
 fn ignores_offset(_: &Index, inst: &Instruction) -> bool {
     !is_sampling(inst.op()) && image_operand(inst, ImageOperands::CONST_OFFSET).is_some()
 }
@@ -214,6 +214,10 @@ fn add_offset(body: &mut Body, inst: &Instruction) -> Result<()> {
     moved.operands[mask_at] = Operand::ImageOperands(mask - ImageOperands::CONST_OFFSET);
     moved.operands.remove(at);
     keep(body, &moved)
+}
+
+pub fn widen_reads(index: &Index, _: &mut Context) -> Plan {
+    replace(index, has_short_result, read_all_channels)
 }
 
 fn has_short_result(index: &Index, inst: &Instruction) -> bool {
@@ -252,20 +256,17 @@ fn takes_only(inst: &Instruction, components: u32) -> bool {
 }
 
 /// naga panics unless the module has the type of an arrayed image's coordinates without the layer.
-fn declare_coordinate_types(module: &mut Module) -> Result<bool> {
-    let index = Index::new(module);
-    let mut editor = Editor::new(&index);
+pub fn declare_coordinate_types(index: &Index, _: &mut Context) -> Plan {
+    let mut editor = Editor::new(index);
     let mut changed = false;
-    for inst in code(module) {
+    for inst in code(index.module).filter(|inst| matches!(inst.op(), Op::ImageFetch | Op::ImageRead | Op::ImageWrite)) {
         let scalar = index.scalar(index.type_of(inst.id_at(1)));
-        if let Some(image) = Image::used_by(&index, inst).filter(|image| image.axes > 1)
-            && matches!(inst.op(), Op::ImageFetch | Op::ImageRead | Op::ImageWrite)
+        if let Some(image) = Image::used_by(index, inst).filter(|image| image.axes > 1)
             && matches!(index.kind(scalar), Type::Int { .. })
         {
             let ty = editor.vector_type(scalar, image.axes);
             changed |= editor.is_fresh(ty);
         }
     }
-    editor.finish()?.apply(module);
-    Ok(changed)
+    if changed { declare(editor) } else { Ok(None) }
 }

@@ -1,18 +1,17 @@
 //! OpenCL's literal samplers may take coordinates in texels. WebGPU has no such sampler, so the
 //! shader divides by the image's size, and the host makes an ordinary one.
+//!
+//! Needs: no sampler is passed to a function, or copied.
 
 use super::images::{Image, at_coordinates, is_sampling};
 use super::slot_of;
-use crate::diag::Result;
-use crate::edit::Body;
-use crate::ir::{
-    Capability, Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, id_operands, instruction,
-};
+use crate::edit::{Body, Editor};
+use crate::ir::{Capability, Defs, Id, Index, Instruction, InstructionExt, Op, Operand, id_operands, instruction};
 use crate::passes::Context;
 use crate::passes::wgpu::Slot;
 use crate::passes::wgpu::features::require;
 use crate::passes::wgpu::reflection::LITERAL_SAMPLER;
-use crate::passes::wgpu::rewrite::{keep, replace};
+use crate::passes::wgpu::rewrite::{Plan, Rewritten, code, keep};
 use crate::passes::wgpu::values::Numbers;
 use rustc_hash::FxHashMap;
 use spirv::GlslStd450Op;
@@ -23,7 +22,7 @@ const NORMALIZED: u32 = 0x1;
 const BEYOND_EDGE: u32 = 0xc;
 const LINEAR: u32 = 0x20;
 
-pub fn normalize_coordinates(module: &mut Module, context: &mut Context) -> Result<bool> {
+pub fn normalize_coordinates(index: &Index, context: &mut Context) -> Plan {
     let mut masks = FxHashMap::<Slot, u32>::default();
     for sampler in context.bindings.module_inputs.iter_mut().filter(|input| input.kind == LITERAL_SAMPLER) {
         let slot = sampler.slot();
@@ -35,29 +34,25 @@ pub fn normalize_coordinates(module: &mut Module, context: &mut Context) -> Resu
         }
     }
     // The image that an instruction samples, and its sampler's mask.
-    let sampled = |index: &Index, inst: &Instruction| {
+    let sampled = |inst: &Instruction| {
         let pair = index.def(inst.id_at(0)).filter(|def| is_sampling(inst.op()) && def.op() == Op::SampledImage)?;
         let slot = slot_of(index, index.def(pair.id_at(1))?.id_at(0))?;
         Some((pair.id_at(0), *masks.get(&slot)?, Image::used_by(index, inst)?))
     };
-    let changed = !masks.is_empty()
-        && replace(
-            module,
-            |index, inst| sampled(index, inst).is_some(),
-            |body, inst| {
-                let Some((image, mask, kind)) = sampled(body.editor.index, inst) else { return keep(body, inst) };
-                if kind.holds_integers && !kind.is_arrayed && mask & (LINEAR | BEYOND_EDGE) == 0 {
-                    fetch(body, inst, image, &kind);
-                    return Ok(());
-                }
-                let coordinates = divide(body, inst.id_at(1), image, &kind, mask & LINEAR != 0);
-                keep(body, &at_coordinates(inst, coordinates))
-            },
-        )?;
-    if changed {
-        require(module, Capability::ImageQuery);
+    let wanted = |inst: &Instruction| sampled(inst).is_some();
+    if masks.is_empty() || !code(index.module).any(wanted) {
+        return Ok(None);
     }
-    Ok(changed)
+    let rewritten = Rewritten::by_instruction(Editor::new(index), wanted, |body, inst| {
+        let Some((image, mask, kind)) = sampled(inst) else { return keep(body, inst) };
+        if kind.holds_integers && !kind.is_arrayed && mask & (LINEAR | BEYOND_EDGE) == 0 {
+            fetch(body, inst, image, &kind);
+            return Ok(());
+        }
+        let coordinates = divide(body, inst.id_at(1), image, &kind, mask & LINEAR != 0);
+        keep(body, &at_coordinates(inst, coordinates))
+    })?;
+    rewritten.then(|module| require(module, Capability::ImageQuery))
 }
 
 /// The image's size along each axis, as floats.

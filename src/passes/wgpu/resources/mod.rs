@@ -5,7 +5,10 @@ mod literal_samplers;
 mod samplers;
 mod slots;
 
-pub use images::{adapt_image_accesses, image_operand, refuse_image_use, set_storage_formats};
+pub use images::{
+    add_offsets, declare_coordinate_types, image_operand, refuse_image_use, round_layers, set_storage_formats,
+    widen_reads,
+};
 pub use literal_samplers::normalize_coordinates;
 pub use samplers::split_samplers;
 pub use slots::assign_slots;

@@ -2,14 +2,13 @@
 //!
 //! Both get the old binding here; the sampler moves when clashes are settled.
 
-use crate::diag::Result;
 use crate::edit::Editor;
 use crate::ir::{
-    Chain, Decoration, Defs, Id, Index, Instruction, InstructionExt, Module, Op, StorageClass, id_operands, instruction,
+    Chain, Decoration, Defs, Id, Index, Instruction, InstructionExt, Op, StorageClass, id_operands, instruction,
 };
 use crate::passes::Context;
 use crate::passes::wgpu::features::missing;
-use crate::passes::wgpu::rewrite::Rewritten;
+use crate::passes::wgpu::rewrite::{Plan, Rewritten};
 use crate::passes::wgpu::values::Numbers;
 use rustc_hash::FxHashMap;
 
@@ -23,10 +22,9 @@ fn halves(editor: &mut Editor, combined: Id) -> [Id; 2] {
     }
 }
 
-pub fn split_samplers(module: &mut Module, _: &mut Context) -> Result<bool> {
-    let index = Index::new(module);
+pub fn split_samplers(index: &Index, _: &mut Context) -> Plan {
     let is_combined = |pointer: Id| index.op_of(index.innermost(index.pointee(pointer))) == Op::TypeSampledImage;
-    let mut editor = Editor::new(&index);
+    let mut editor = Editor::new(index);
     // The old pointers lead to the images now. This has their counterparts.
     let mut samplers = FxHashMap::default();
     for id in index.globals().map(InstructionExt::id).filter(|&id| is_combined(id)) {
@@ -39,7 +37,7 @@ pub fn split_samplers(module: &mut Module, _: &mut Context) -> Result<bool> {
         samplers.insert(id, sampler);
     }
     if samplers.is_empty() {
-        return Ok(false);
+        return Ok(None);
     }
     let wanted = |inst: &Instruction| inst.ids_from(0).any(is_combined);
     let rewritten = Rewritten::by_instruction(editor, wanted, |body, inst| {
@@ -58,5 +56,5 @@ pub fn split_samplers(module: &mut Module, _: &mut Context) -> Result<bool> {
         body.push(Instruction { result_type, ..inst.clone() });
         Ok(())
     })?;
-    Ok(rewritten.apply(module))
+    rewritten.plan()
 }

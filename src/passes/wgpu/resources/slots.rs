@@ -6,11 +6,12 @@
 use super::images::Image;
 use super::slot_of;
 use crate::analysis::CallGraph;
-use crate::diag::{Diagnostic, Result};
-use crate::ir::{Decoration, Defs, FunctionExt, Id, Index, InstructionExt, Module, Op, Operand};
+use crate::diag::Diagnostic;
+use crate::ir::{Decoration, Defs, FunctionExt, Id, Index, InstructionExt, Op, Operand};
 use crate::passes::Context;
 use crate::passes::wgpu::features::missing;
 use crate::passes::wgpu::memory::is_storage_buffer;
+use crate::passes::wgpu::rewrite::{Plan, planned};
 use crate::passes::wgpu::values::Numbers;
 use crate::passes::wgpu::{Resource, ResourceKind, Slot};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -47,18 +48,17 @@ fn users(index: &Index, variables: &FxHashSet<Id>) -> FxHashMap<Id, Vec<usize>> 
     users
 }
 
-pub fn assign_slots(module: &mut Module, context: &mut Context) -> Result<bool> {
-    let index = Index::new(module);
+pub fn assign_slots(index: &Index, context: &mut Context) -> Plan {
     let resource = |id: Id| {
-        let (old, name) = (slot_of(&index, id)?, index.name(id).or_else(|| index.name(index.pointee(id))));
-        Some((id, Resource { name, kind: kind_of(&index, id), old, new: old }))
+        let (old, name) = (slot_of(index, id)?, index.name(id).or_else(|| index.name(index.pointee(id))));
+        Some((id, Resource { name, kind: kind_of(index, id), old, new: old }))
     };
     let mut resources: Vec<_> = index.globals().map(InstructionExt::id).filter_map(resource).collect();
     // Of those that share a slot, the first keeps it: so a sampler never does.
     resources.sort_by_key(|(_, resource)| (resource.old, resource.kind));
     let declared: FxHashSet<Slot> = resources.iter().map(|(_, resource)| resource.old).collect();
     let users = match declared.len() < resources.len() {
-        true => users(&index, &resources.iter().map(|(id, _)| *id).collect()),
+        true => users(index, &resources.iter().map(|(id, _)| *id).collect()),
         false => FxHashMap::default(),
     };
     let (mut taken, mut textures, mut moves) = (FxHashSet::default(), FxHashSet::default(), FxHashMap::default());
@@ -84,10 +84,14 @@ pub fn assign_slots(module: &mut Module, context: &mut Context) -> Result<bool> 
     }
     resources.sort_by_key(|(_, resource)| resource.new);
     context.bindings.resources = resources.into_iter().map(|(_, resource)| resource).collect();
-    for inst in module.annotations.iter_mut().filter(|inst| inst.decoration() == Some(Decoration::Binding)) {
-        if let Some((&binding, operand)) = moves.get(&inst.id_at(0)).zip(inst.operands.last_mut()) {
-            *operand = Operand::LiteralBit32(binding);
-        }
+    if moves.is_empty() {
+        return Ok(None);
     }
-    Ok(!moves.is_empty())
+    planned(move |module| {
+        for inst in module.annotations.iter_mut().filter(|inst| inst.decoration() == Some(Decoration::Binding)) {
+            if let Some((&binding, operand)) = moves.get(&inst.id_at(0)).zip(inst.operands.last_mut()) {
+                *operand = Operand::LiteralBit32(binding);
+            }
+        }
+    })
 }

@@ -18,10 +18,10 @@ use super::layout::{Layouts, Placed};
 use super::survey::{layout_class, misfits};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{Body, Editor};
-use crate::ir::{Chain, Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Module, Op, Type};
+use crate::ir::{Chain, Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Op, Type};
 use crate::passes::Context;
 use crate::passes::wgpu::features::missing;
-use crate::passes::wgpu::rewrite::{Rewritten, keep};
+use crate::passes::wgpu::rewrite::{Plan, Rewritten, keep};
 use crate::passes::wgpu::values::Numbers;
 use access::Access;
 use rustc_hash::FxHashMap;
@@ -36,20 +36,19 @@ struct Address {
     placed: Placed,
 }
 
-pub fn flatten(module: &mut Module, context: &mut Context) -> Result<bool> {
-    let index = Index::new(module);
+pub fn flatten(index: &Index, context: &mut Context) -> Plan {
     let mut layouts = FxHashMap::default();
-    for class in index.globals().filter_map(|variable| layout_class(&index, variable.id())) {
-        layouts.entry(class).or_insert_with(|| Layouts::new(&index, class));
+    for class in index.globals().filter_map(|variable| layout_class(index, variable.id())) {
+        layouts.entry(class).or_insert_with(|| Layouts::new(index, class));
     }
     if layouts.is_empty() {
-        return Ok(false);
+        return Ok(None);
     }
-    let mut editor = Editor::new(&index);
+    let mut editor = Editor::new(index);
     let mut storages = BTreeMap::new();
     let mut addresses = FxHashMap::default();
-    for (variable, usage, reason) in misfits(&index, &layouts)? {
-        let Some(class) = layout_class(&index, variable) else { continue };
+    for (variable, usage, reason) in misfits(index, &layouts)? {
+        let Some(class) = layout_class(index, variable) else { continue };
         let placed = Placed::whole(index.pointee(variable));
         let size = layouts[&class].size(placed);
         let storage = Storage::declare(&mut editor, variable, class, size, usage.compares_signed)
@@ -59,7 +58,7 @@ pub fn flatten(module: &mut Module, context: &mut Context) -> Result<bool> {
         addresses.insert(variable, Address { variable, offset: Offset::default(), placed });
     }
     if storages.is_empty() {
-        return Ok(false);
+        return Ok(None);
     }
     let rewritten = Rewritten::by_site(
         editor,
@@ -93,8 +92,7 @@ pub fn flatten(module: &mut Module, context: &mut Context) -> Result<bool> {
             }
         },
     )?;
-    module.annotations.extend(storages.values().flat_map(Storage::offsets));
-    Ok(rewritten.apply(module))
+    rewritten.then(move |module| module.annotations.extend(storages.values().flat_map(Storage::offsets)))
 }
 
 fn no_layout() -> Diagnostic {
