@@ -199,8 +199,8 @@ fn reroute(editor: &mut Editor, blocks: &mut Vec<Block>, kind: Exit) {
     let mut sources = FxHashMap::<Id, Vec<usize>>::default();
     let mut escapes = FxHashMap::<usize, Vec<usize>>::default();
     for (at, block) in blocks.iter().enumerate() {
-        let forward = successors(block).filter(|&target| structure.position(target) > Some(at));
-        forward.for_each(|target| sources.entry(target).or_default().push(at));
+        let forward: BTreeSet<Id> = successors(block).filter(|&target| structure.position(target) > Some(at)).collect();
+        forward.into_iter().for_each(|target| sources.entry(target).or_default().push(at));
         escape(blocks, &structure, at, kind).inspect(|&header| escapes.entry(header).or_default().push(at));
     }
     let mut flags = Vec::new();
