@@ -28,6 +28,61 @@ fn missing_features_are_named() {
 }
 
 #[test]
+fn accesses_that_other_work_groups_rely_on_are_refused() {
+    let cases = [
+        ("queuefamilycoherent buffer Shared { uint value; }", "value"),
+        ("nonprivate buffer Shared { uint value; }", "value"),
+        ("layout(r32ui) queuefamilycoherent uniform uimage2D image", "imageLoad(image, ivec2(0)).x"),
+    ];
+    for (declaration, value) in cases {
+        let module = compile(&format!(
+            "#extension GL_KHR_memory_scope_semantics : require
+             #pragma use_vulkan_memory_model
+             layout(binding = 3) {declaration};
+             void main() {{
+               if (atomicLoad(src[0], gl_ScopeQueueFamily, 0, 0) == 0u) return;
+               memoryBarrier(gl_ScopeQueueFamily, gl_StorageSemanticsBuffer | gl_StorageSemanticsImage,
+                             gl_SemanticsAcquire | gl_SemanticsMakeVisible);
+               dst[0] = {value};
+             }}"
+        ));
+        assert!(refusal(&module, &options()).message().contains("beyond the work group"), "{declaration}");
+    }
+}
+
+#[test]
+fn wgsl_never_gets_a_barrier_that_only_some_reach() {
+    let wgsl = |body: &str| {
+        let functions = "void fence() { memoryBarrierBuffer(); } bool some() { return gl_LocalInvocationIndex < 8u; }";
+        adapt_with(&compile(&format!("{functions} void main() {{ {body} }}")), &options()).to_wgsl()
+    };
+    for body in ["if (some()) memoryBarrierBuffer();", "if (some()) fence();", "if (some()) return; fence();"] {
+        assert_eq!(wgsl(body).expect_err(body).code(), "wgsl");
+    }
+    for body in ["if (some()) dst[0] = 1u; fence();", "for (uint n = 0; n < src[0]; n++) { fence(); barrier(); }"] {
+        wgsl(body).expect(body);
+    }
+}
+
+fn fragment_shader(source: &str) -> Vec<u32> {
+    support::tools::glslang(&format!("#version 460\n{source}"), &["--target-env", "vulkan1.3", "-S", "frag"])
+}
+
+#[test]
+fn sampling_is_kept_or_refused() {
+    let shader = |input: &str| {
+        fragment_shader(&format!(
+            "layout(location = 0) {input}; layout(location = 0) out vec4 colour; void main() {{ colour = vec4(v[1]); }}"
+        ))
+    };
+    for input in ["centroid in vec2 v", "sample in vec2 v", "in Block { centroid float v[2]; }"] {
+        assert!(refusal(&shader(input), &options()).message().contains("`centroid` and `sample`"), "{input}");
+    }
+    let wgsl = adapt_with(&shader("centroid noperspective in vec2 v"), &options()).to_wgsl().unwrap();
+    assert!(wgsl.contains("@interpolate(linear, centroid)"), "{wgsl}");
+}
+
+#[test]
 fn a_storage_format_is_assumed_only_when_asked() {
     let module = compile(
         "layout(binding = 3) writeonly uniform image2D image; void main() { imageStore(image, ivec2(0), vec4(1)); }",

@@ -1,7 +1,7 @@
 //! Capabilities and extensions: refuses by name those that wgpu lacks, and drops those that are idle.
 
 use super::resources;
-use super::rewrite::code;
+use super::rewrite::{Plan, code};
 use super::values::Numbers;
 use crate::diag::{Diagnostic, Result};
 use crate::edit;
@@ -64,26 +64,30 @@ fn describe(capability: Capability) -> String {
 }
 
 /// Changes nothing. It comes early, so that no rewrite meets what it does not understand.
-pub fn refuse_missing(module: &mut Module, context: &mut Context) -> Result<bool> {
-    let index = Index::new(module);
-    if module.annotations.iter().any(|inst| inst.decoration() == Some(Decoration::NoContraction)) {
-        context
-            .log
-            .notice("WebGPU ignores NoContraction (`precise`): floats may be fused, and so round otherwise".into());
-    }
-    refuse_entry_points(&index)?;
+pub fn refuse_missing(index: &Index, _: &mut Context) -> Plan {
+    let module = index.module;
+    refuse_entry_points(index)?;
+    let is_foreign = |inst: &Instruction| matches!(inst.operands[..], [Operand::Capability(it)] if !is_known(it));
+    let may_lack_capability = module.capabilities.iter().any(is_foreign);
+    let refuse = |inst| {
+        if may_lack_capability {
+            refuse_needs(module, inst)?;
+        }
+        refuse_instruction(index, inst)?;
+        resources::refuse_image_use(index, inst)
+    };
     let declarations = module.execution_modes.iter().chain(&module.annotations).chain(&module.types_global_values);
     for inst in declarations.chain(code(module)) {
-        let by_operand = inst.operands.iter().filter(|operand| operand.id_ref_any().is_none());
-        refuse_capabilities(module, inst.class.capabilities)
-            .and_then(|()| {
-                by_operand.map(Operand::required_capabilities).try_for_each(|any| refuse_capabilities(module, &any))
-            })
-            .and_then(|()| refuse_instruction(&index, inst))
-            .and_then(|()| resources::refuse_image_use(&index, inst))
-            .map_err(|error| error.at(index.locate(inst)))?;
+        refuse(inst).map_err(|error| error.at(index.locate(inst)))?;
     }
-    Ok(false)
+    Ok(None)
+}
+
+/// Refuses an instruction whose opcode or operands need a capability that naga lacks.
+fn refuse_needs(module: &Module, inst: &Instruction) -> Result<()> {
+    refuse_capabilities(module, inst.class.capabilities)?;
+    let mut literals = inst.operands.iter().filter(|operand| operand.id_ref_any().is_none());
+    literals.try_for_each(|operand| refuse_capabilities(module, &operand.required_capabilities()))
 }
 
 /// Refuses unless naga knows one of the `alternatives`.
@@ -155,14 +159,14 @@ fn refuse_instruction(index: &Index, inst: &Instruction) -> Result<()> {
     Err(missing(feature))
 }
 
-pub fn drop_unused(module: &mut Module, _: &mut Context) -> Result<bool> {
+pub fn drop_unused(module: &mut Module, context: &mut Context) -> Result<bool> {
     // These enable no instruction of their own, so only the validator knows whether they are used.
     for capability in [Capability::VulkanMemoryModelDeviceScope, Capability::WorkgroupMemoryExplicitLayoutKHR] {
         refuse_capabilities(module, &[capability])?;
     }
     let has_type =
         |op, bits| module.types_global_values.iter().any(|ty| ty.op() == op && ty.literal_at(0) == Some(bits));
-    let has_halves = has_type(Op::TypeFloat, 16);
+    let (has_halves, has_longs) = (has_type(Op::TypeFloat, 16), has_type(Op::TypeInt, 64));
     if has_halves {
         refuse_capabilities(module, &[Capability::StorageInputOutput16])?;
     }
@@ -172,8 +176,12 @@ pub fn drop_unused(module: &mut Module, _: &mut Context) -> Result<bool> {
     };
     let before = (module.capabilities.clone(), module.extensions.len());
     edit::drop_capabilities(module, is_idle);
-    if has_halves && !module.declares(Capability::Float16) {
+    if has_halves {
         require(module, Capability::Float16);
+    }
+    if has_longs && !module.declares(Capability::Int64) {
+        context.log.notice("the bits of doubles pass through 64-bit integers, which need wgpu's SHADER_INT64".into());
+        require(module, Capability::Int64);
     }
     module.extensions.retain(|inst| KNOWN_EXTENSIONS.contains(&&*inst.text_at(0)));
     Ok(module.capabilities != before.0 || module.extensions.len() != before.1)
