@@ -180,7 +180,11 @@ impl<'t> Expander<'t, '_, '_, '_> {
                 let id = match inst.op() {
                     Op::Variable => self.variable(inst.id(), inst.ty(), |_| true),
                     Op::UntypedVariableKHR => return Err(self.refusal(inst, "an untyped local")),
-                    _ => self.editor.fresh_like(inst.id()),
+                    _ => {
+                        let id = self.editor.fresh_like(inst.id());
+                        self.editor.copy_names(inst.id(), id);
+                        id
+                    }
                 };
                 renamed.insert(inst.id(), id);
             }
