@@ -46,23 +46,26 @@ impl Templates {
             let is_site = |inst: &Instruction| {
                 inst.op() == Op::FunctionCall && index.position(inst.id_at(0)).is_some_and(|at| plan.is_inlined[at])
             };
-            let mut blocks = isolate_sites(editor, function, is_site);
-            let is_in_continue = in_continue.contains(&function.id());
+            let (id, is_in_continue) = (function.id(), in_continue.contains(&function.id()));
+            if plan.stays[at] && plan.has_sites[at] {
+                templates.hosts.insert(id, isolate_sites(editor, function.blocks.clone(), is_site));
+            }
+            if plan.is_inlined[at] {
+                let mut blocks = function.blocks.clone();
+                if is_in_continue {
+                    templates.remove_dead_ends(editor, function, &mut blocks)?;
+                }
+                // Sites come last, as unifying the exits may add code to the end of any block.
+                let blocks = exits::unify(editor, function, blocks, &dialect)?;
+                templates.inlined.insert(id, isolate_sites(editor, blocks, is_site));
+            }
             if structured && plan.has_sites[at] {
-                let positions = Structure::new(&blocks).positions;
+                let blocks = if plan.is_inlined[at] { &templates.inlined[&id] } else { &templates.hosts[&id] };
+                let positions = Structure::new(blocks).positions;
                 let continues = |block: &&Block| positions.get(&block.id()).is_some_and(|found| found.in_continue);
                 let code = blocks.iter().filter(|block| is_in_continue || continues(block));
                 let sites = code.flat_map(|block| &block.instructions).filter(|inst| is_site(inst));
                 in_continue.extend(sites.map(|site| site.id_at(0)));
-            }
-            if plan.stays[at] {
-                templates.hosts.insert(function.id(), blocks.clone());
-            }
-            if plan.is_inlined[at] {
-                if is_in_continue {
-                    templates.remove_dead_ends(editor, function, &mut blocks)?;
-                }
-                templates.inlined.insert(function.id(), exits::unify(editor, function, blocks, &dialect)?);
             }
         }
         Ok(templates)
@@ -116,13 +119,14 @@ impl Templates {
     }
 }
 
-fn isolate_sites(editor: &mut Editor, function: &Function, is_site: impl Fn(&Instruction) -> bool) -> Vec<Block> {
+fn isolate_sites(editor: &mut Editor, blocks: Vec<Block>, is_site: impl Fn(&Instruction) -> bool) -> Vec<Block> {
     let mut body = Body::new(editor);
-    for block in &function.blocks {
+    for block in blocks {
         body.begin(block.id());
-        for inst in &block.instructions {
-            body.push(inst.clone());
-            if is_site(inst) {
+        for inst in block.instructions {
+            let ends_piece = is_site(&inst);
+            body.push(inst);
+            if ends_piece {
                 let after = body.editor.fresh();
                 body.jump(after);
                 body.resume(after);
