@@ -14,7 +14,6 @@ use crate::ir::{
     Block, BlockExt, Defs, Function, FunctionExt, Id, Instruction, InstructionExt, Op, Operand, Type, id_operands,
     instruction, successors,
 };
-use crate::limits;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A block that returns, or is on its way to, and the value. That is 0 for none.
@@ -28,6 +27,8 @@ fn returns(block: &Block) -> bool {
 pub struct Dialect {
     pub structured: bool,
     pub storage_only: TypeSet,
+    /// The most that one function's new phis may have.
+    pub phi_operands: usize,
 }
 
 pub fn unify(
@@ -59,7 +60,7 @@ pub fn unify(
     let ty = Some(function.return_type()).filter(|&ty| editor.kind(ty) != Type::Void);
     let exit = editor.fresh();
     let mut unifier = Unifier { editor, structure, landings, exit, ty, arrivals: FxHashMap::default(), operands: 0 };
-    unifier.redirect(&mut blocks)?;
+    unifier.redirect(&mut blocks, dialect.phi_operands)?;
     let mut last = Vec::new();
     let arrivals = unifier.arrivals.remove(&exit).unwrap_or_default();
     let value = ty.map(|ty| unifier.phi(&mut last, ty, arrivals));
@@ -109,7 +110,7 @@ impl Unifier<'_, '_, '_> {
         id
     }
 
-    fn redirect(&mut self, blocks: &mut Vec<Block>) -> Result<()> {
+    fn redirect(&mut self, blocks: &mut Vec<Block>, allowed: usize) -> Result<()> {
         let reachable = structure::reachable(blocks);
         let mut breakers = vec![Vec::new(); self.landings.len()];
         for block in blocks.iter_mut() {
@@ -125,7 +126,6 @@ impl Unifier<'_, '_, '_> {
             }
         }
         let positions: FxHashMap<Id, usize> = blocks.iter().map(BlockExt::id).zip(0..).collect();
-        let allowed = limits::growth(self.editor.index.module.instruction_count());
         for (number, breakers) in breakers.into_iter().enumerate().rev() {
             let merge = positions.get(&self.structure.loops[number].merge);
             if let Some((landing, &merge)) = self.landings[number].zip(merge) {

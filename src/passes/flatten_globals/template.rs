@@ -13,6 +13,7 @@ use crate::ir::{
     Block, BlockExt, Defs, Function, FunctionExt, Id, Instruction, InstructionExt, Op, Operand, Type, id_operands,
     instruction,
 };
+use crate::limits;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub struct Templates {
@@ -36,7 +37,8 @@ impl Templates {
     pub fn new(editor: &mut Editor, plan: &Plan) -> Result<Self> {
         let index = editor.index;
         let structured = !index.module.is_kernel();
-        let dialect = Dialect { structured, storage_only: TypeSet::storage_only(index) };
+        let phi_operands = limits::growth(index.module.instruction_count());
+        let dialect = Dialect { structured, storage_only: TypeSet::storage_only(index), phi_operands };
         let mut templates =
             Self { inlined: FxHashMap::default(), hosts: FxHashMap::default(), terminators: Vec::new() };
         // The functions of which some copy will lie in a continue construct.
@@ -57,7 +59,8 @@ impl Templates {
                 }
                 // Sites come last, as unifying the exits may add code to the end of any block.
                 let blocks = exits::unify(editor, function, blocks, &dialect)?;
-                templates.inlined.insert(id, isolate_sites(editor, blocks, is_site));
+                let blocks = if plan.has_sites[at] { isolate_sites(editor, blocks, is_site) } else { blocks };
+                templates.inlined.insert(id, blocks);
             }
             if structured && plan.has_sites[at] {
                 let blocks = if plan.is_inlined[at] { &templates.inlined[&id] } else { &templates.hosts[&id] };
