@@ -3,7 +3,9 @@
 use crate::analysis::TypeSet;
 use crate::analysis::layout::{Layout, Size};
 use crate::analysis::variables::{Contents, Operation, Web, Webs, is_dynamic, opaque_types};
-use crate::ir::{BlockExt, Chain, Defs, Function, Id, Index, InstructionExt, Op, Type, Use, pointer_use};
+use crate::ir::{
+    BlockExt, Chain, Decoration, Defs, Function, Id, Index, InstructionExt, Op, Type, Use, pointer_use, successors,
+};
 use rustc_hash::FxHashMap;
 use std::cmp::Ordering;
 
@@ -39,6 +41,8 @@ impl Candidate<'_, '_> {
 pub struct Element {
     pub ty: Id,
     pub size: Size,
+    /// Whether a part of it may lack its type's alignment.
+    pub is_packed: bool,
 }
 
 impl Element {
@@ -76,6 +80,7 @@ pub struct Examiner<'a, 'm> {
     contents: Contents,
     opaque: TypeSet,
     laid_out: TypeSet,
+    packed: TypeSet,
     vector_lengths: &'static [u32],
     /// By function, then by block.
     loop_depths: FxHashMap<usize, Vec<u32>>,
@@ -90,6 +95,7 @@ impl<'a, 'm> Examiner<'a, 'm> {
             contents: Contents::new(index, layout, webs),
             opaque: opaque_types(index),
             laid_out: TypeSet::laid_out(index),
+            packed: TypeSet::containing(index, |ty| index.has(ty.id(), Decoration::CPacked)),
             vector_lengths: if index.module.is_kernel() { &[2, 3, 4, 8, 16] } else { &[2, 3, 4] },
             loop_depths: FxHashMap::default(),
         }
@@ -142,7 +148,7 @@ impl<'a, 'm> Examiner<'a, 'm> {
         }
         let not_fixed = || "its size is not fixed, or is too large".to_string();
         let size = self.layout.size(ty).filter(|size| !size.specialized && size.bytes > 0).ok_or_else(not_fixed)?;
-        let (element, mut rows) = (Element { ty, size }, 0u32);
+        let (element, mut rows) = (Element { ty, size, is_packed: self.packed.contains(ty) }, 0u32);
         for variable in &web.variables {
             let count = element.count_in(index, variable.ty).ok_or_else(not_fixed)?;
             rows = rows.checked_add(count).ok_or_else(not_fixed)?;
@@ -229,8 +235,8 @@ fn loop_depths(function: &Function) -> Vec<u32> {
     let positions: FxHashMap<Id, usize> = function.blocks.iter().map(BlockExt::id).zip(0..).collect();
     let mut changes = vec![0i64; function.blocks.len() + 1];
     for (latch, block) in function.blocks.iter().enumerate() {
-        let targets = block.instructions.last().into_iter().flat_map(InstructionExt::successors);
-        for &header in targets.filter_map(|target| positions.get(&target)).filter(|&&header| header <= latch) {
+        for &header in successors(block).filter_map(|target| positions.get(&target)).filter(|&&header| header <= latch)
+        {
             changes[header] += 1;
             changes[latch + 1] -= 1;
         }

@@ -71,7 +71,8 @@ impl Rows<'_, '_, '_> {
         advance(body, self.lane, row, lanes)
     }
 
-    fn address(self, body: &mut Body, step: u32) -> Id {
+    /// In slices: a pointer to the element `step` rows on.
+    pub fn address(self, body: &mut Body, step: u32) -> Id {
         let position = self.position(body, step);
         let ty = body.editor.pointer_type(StorageClass::Workgroup, self.home.element.ty);
         body.apply(Op::AccessChain, ty, [self.variable, position])

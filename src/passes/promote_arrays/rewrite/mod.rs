@@ -1,10 +1,11 @@
 //! Rewrites one function to use rows in place of pointers.
 
+mod copies;
+
 use super::candidate::Element;
 use super::homes::{Home, Homes, Storage};
 use super::lane::{Lanes, Supply, to_uint};
 use super::rows::{Rows, advance};
-use crate::analysis::variables::variable_at;
 use crate::diag::Result;
 use crate::edit::{self, Body, Editor};
 use crate::ir::{
@@ -159,20 +160,19 @@ impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
                 self.body.push(Instruction { result_type: Some(ty), result_id: Some(cell), ..inst.clone() });
             }
             Op::LifetimeStart | Op::LifetimeStop if homes.of(first).is_some() => {}
-            Op::Load if self.home(first).is_some() => {
+            Op::Load if homes.of(first).is_some() => {
                 let value = self.load(first);
                 self.body.define_as(id, inst.ty(), value);
             }
-            Op::Store if self.home(first).is_some() => self.store(first, inst.id_at(1)),
-            Op::Load | Op::Store if homes.of(first).is_some() || homes.cells.contains(&first) => {
-                // What the access promised about alignment was of the old place.
+            Op::Store if homes.of(first).is_some() => self.store(first, inst.id_at(1)),
+            Op::Load | Op::Store if homes.cells.contains(&first) => {
+                // A row is less aligned than a pointer.
                 let mut access = inst.clone();
                 access.operands.truncate(if inst.op() == Op::Load { 1 } else { 2 });
                 self.pass_on(&access, lanes);
             }
-            Op::CopyMemory if inst.ids_from(0).take(2).any(|side| homes.of(side).is_some()) => self.copy(inst),
-            Op::CopyMemorySized if let Some(home) = inst.ids_from(0).take(2).find_map(|side| self.home(side)) => {
-                self.copy_sized(inst, home.element)
+            Op::CopyMemory | Op::CopyMemorySized if inst.ids_from(0).take(2).any(|side| homes.of(side).is_some()) => {
+                self.copy(inst)
             }
             Op::CopyObject | Op::Bitcast | Op::PtrCastToGeneric if homes.of(id).is_some() => {
                 let row = self.row(first);
@@ -253,9 +253,17 @@ impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
         Ok(advance(&mut self.body, row, count, element.count_in(self.index, ty).unwrap_or(1)))
     }
 
+    /// The memory operands for an access through a part of an element. What the old ones promised
+    /// about alignment was of the old place.
+    fn part_operands(&self, pointer: Id) -> Vec<Operand> {
+        if self.homes.of(pointer).is_some_and(|home| home.element.is_packed) { aligned(1) } else { Vec::new() }
+    }
+
     fn load(&mut self, pointer: Id) -> Id {
         let ty = self.pointee(pointer);
-        let Some(rows) = self.rows(pointer) else { return self.body.apply(Op::Load, ty, [pointer]) };
+        let Some(rows) = self.rows(pointer) else {
+            return self.body.emit(Op::Load, ty, accessed([pointer], self.part_operands(pointer)));
+        };
         let element = rows.home.element;
         let values = rows.read(&mut self.body, element.count_in(self.index, ty).unwrap_or(0));
         element.join(&mut self.body, &mut values.into_iter(), ty)
@@ -263,63 +271,15 @@ impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
 
     fn store(&mut self, pointer: Id, value: Id) {
         let ty = self.pointee(pointer);
-        let Some(rows) = self.rows(pointer) else { return self.body.store(pointer, value) };
+        let Some(rows) = self.rows(pointer) else {
+            return self.statement(Op::Store, [pointer, value], self.part_operands(pointer));
+        };
         let values = rows.home.element.split(&mut self.body, value, ty);
         rows.write(&mut self.body, values);
     }
 
-    fn copy(&mut self, inst: &Instruction) {
-        let (target, source) = (inst.id_at(0), inst.id_at(1));
-        let value = match self.homes.of(source) {
-            Some(_) => self.load(source),
-            None => self.body.emit(Op::Load, self.pointee(source), accessed([source], memory_operands(inst, true))),
-        };
-        match self.homes.of(target) {
-            Some(_) => self.store(target, value),
-            None => {
-                let operands = accessed([target, value], memory_operands(inst, false));
-                self.body.push(instruction(Op::Store, None, None, operands));
-            }
-        }
-    }
-
-    /// The other side is cast to the element type, and is reached an element at a time.
-    fn copy_sized(&mut self, inst: &Instruction, element: Element) {
-        let (index, target, source) = (self.index, inst.id_at(0), inst.id_at(1));
-        let count = element.count_of_bytes(index, inst.id_at(2)).unwrap_or(0);
-        let promised = (3..inst.operands.len()).filter_map(|at| inst.literal_at(at)).min().unwrap_or(1);
-        let alignment = 1 << (u64::from(promised) | element.size.stride()).trailing_zeros().min(31);
-        let aligned = || vec![Operand::MemoryAccess(spirv::MemoryAccess::ALIGNED), Operand::LiteralBit32(alignment)];
-        // This is how `memset` to zero arrives.
-        let is_zeros = variable_at(index, source).and_then(|variable| index.def(variable)).is_some_and(|variable| {
-            variable.class_at(0) == Some(StorageClass::UniformConstant)
-                && variable.initializer().is_some_and(|value| index.op_of(value) == Op::ConstantNull)
-        });
-        let values = match self.rows(source) {
-            Some(rows) => rows.read(&mut self.body, count),
-            None if is_zeros => vec![self.body.editor.null(element.ty); count as usize],
-            None => (self.elements_at(source, element, count).into_iter())
-                .map(|address| self.body.emit(Op::Load, element.ty, accessed([address], aligned())))
-                .collect(),
-        };
-        if let Some(rows) = self.rows(target) {
-            return rows.write(&mut self.body, values);
-        }
-        for (address, value) in self.elements_at(target, element, count).into_iter().zip(values) {
-            self.body.push(instruction(Op::Store, None, None, accessed([address, value], aligned())));
-        }
-    }
-
-    fn elements_at(&mut self, pointer: Id, element: Element, count: u32) -> Vec<Id> {
-        let class = self.index.pointer_of(pointer).map_or(StorageClass::Function, |pointer| pointer.class);
-        let ty = self.body.editor.pointer_type(class, element.ty);
-        let first =
-            if self.index.type_of(pointer) == ty { pointer } else { self.body.apply(Op::Bitcast, ty, [pointer]) };
-        let nth = |step| {
-            let step = self.body.editor.uint(step);
-            self.body.apply(Op::InBoundsPtrAccessChain, ty, [first, step])
-        };
-        (0..count).map(nth).collect()
+    fn statement(&mut self, op: Op, ids: impl IntoIterator<Item = Id>, memory_operands: Vec<Operand>) {
+        self.body.push(instruction(op, None, None, accessed(ids, memory_operands)));
     }
 }
 
@@ -327,18 +287,6 @@ fn accessed(ids: impl IntoIterator<Item = Id>, memory_operands: Vec<Operand>) ->
     id_operands(ids).into_iter().chain(memory_operands).collect()
 }
 
-/// The memory operands of an `OpCopyMemory` that apply to one side, as a load or a store takes them.
-fn memory_operands(copy: &Instruction, of_source: bool) -> Vec<Operand> {
-    use spirv::MemoryAccess as Access;
-    let starts = (2..copy.operands.len()).filter_map(|at| match copy.operands[at] {
-        Operand::MemoryAccess(mask) => Some((at, mask)),
-        _ => None,
-    });
-    let Some((at, mask)) = starts.take(1 + usize::from(of_source)).last() else { return Vec::new() };
-    let scoped = if of_source { Access::MAKE_POINTER_VISIBLE } else { Access::MAKE_POINTER_AVAILABLE };
-    let kept = mask & (Access::VOLATILE | Access::ALIGNED | Access::NONTEMPORAL | Access::NON_PRIVATE_POINTER | scoped);
-    let with_argument = [Access::ALIGNED, Access::MAKE_POINTER_AVAILABLE, Access::MAKE_POINTER_VISIBLE];
-    let arguments = with_argument.into_iter().filter(|&bit| mask.contains(bit)).zip(&copy.operands[at + 1..]);
-    let arguments = arguments.filter(|&(bit, _)| kept.contains(bit)).map(|(_, argument)| argument.clone());
-    [Operand::MemoryAccess(kept)].into_iter().chain(arguments).collect()
+fn aligned(bytes: u32) -> Vec<Operand> {
+    vec![Operand::MemoryAccess(spirv::MemoryAccess::ALIGNED), Operand::LiteralBit32(bytes)]
 }
