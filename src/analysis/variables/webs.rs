@@ -106,7 +106,7 @@ impl<'m> Webs<'m> {
             inst.ids_from(0).for_each(|id| webs.block(id, Obstacle::Stored));
         }
         for (position, function) in index.module.functions.iter().enumerate() {
-            webs.add_function(index, position, function, callers.is_open(position));
+            webs.add_function(index, position, function, callers.is_open(position) || callers.is_launched(position));
         }
         mixed.into_iter().for_each(|pointer| webs.block(pointer, Obstacle::Mixed));
         webs
@@ -131,12 +131,12 @@ impl<'m> Webs<'m> {
         }
     }
 
-    fn add_function(&mut self, index: &Index<'m>, at: usize, function: &'m Function, is_open: bool) {
+    fn add_function(&mut self, index: &Index<'m>, at: usize, function: &'m Function, keeps_signature: bool) {
         for inst in function.def.iter().chain(&function.parameters) {
             // A result's decorations are the function's own, so they cannot be left behind.
             let is_described = inst.op() == Op::Function
                 && index.decorations(inst.id()).iter().any(|found| found.decoration != Decoration::LinkageAttributes);
-            if is_open || is_described {
+            if keeps_signature || is_described {
                 self.block(inst.id(), Obstacle::Outside);
             }
             if index.is_by_value(inst.id()) {
