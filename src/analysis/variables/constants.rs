@@ -37,7 +37,10 @@ impl Contents {
     pub fn new(index: &Index, layout: &Layout, webs: &Webs) -> Self {
         let mut sources = FxHashMap::<Id, Vec<Source>>::default();
         let mut order = Vec::new();
-        for inst in index.globals().filter(|inst| inst.class_at(0) == Some(StorageClass::UniformConstant)) {
+        // In a shader, that class holds OpenGL's uniforms, which the host may set.
+        let is_kernel = index.module.is_kernel();
+        for inst in index.globals().filter(|inst| is_kernel && inst.class_at(0) == Some(StorageClass::UniformConstant))
+        {
             if let Some(value) = inst.initializer() {
                 sources.insert(inst.id(), vec![Source::Value(value)]);
                 order.push(inst.id());
