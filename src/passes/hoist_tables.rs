@@ -49,7 +49,7 @@ pub fn run(module: &mut Module, context: &mut Context) -> Result<bool> {
         return Ok(false);
     }
     let callers = Callers::new(&index, context.options.keep_exports)?;
-    let webs = Webs::new(&index, &Targets::solve(&index, &callers.calls, |at| callers.is_open(at))?, &callers);
+    let webs = Webs::new(&index, &Targets::solve(&index, &callers)?, &callers);
     let contents = Contents::new(&index, &layout, &webs);
     let has_private_class = context.profile.facts().has_private_class;
     let class = if has_private_class { StorageClass::Private } else { StorageClass::UniformConstant };

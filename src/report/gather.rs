@@ -37,10 +37,7 @@ fn storage_of(inst: &Instruction) -> Option<Storage> {
 pub fn of(module: &Module) -> Result<Report> {
     let index = &Index::new(module);
     let callers = Callers::new(index, false)?;
-    let usages = match variables::Variable::all(index).next() {
-        Some(_) => usages(index, &Targets::solve(index, &callers.calls, |at| callers.is_open(at))?),
-        None => FxHashMap::default(),
-    };
+    let usages = usages(index, &Targets::solve(index, &callers)?);
     let gatherer = Gatherer {
         index,
         layout: Layout::new(index),

@@ -1,13 +1,13 @@
 //! What the origin analysis says of private variables, whichever the addressing model.
 
-use super::is_private;
+use super::{Callers, Variable, is_private};
 use crate::analysis::flow::{Flow, Origin, Role};
-use crate::analysis::{CallGraph, logical, physical};
+use crate::analysis::{logical, physical};
 use crate::diag::Result;
-use crate::ir::{Defs, Id, Index, StorageClass};
+use crate::ir::{Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Op, StorageClass};
 use crate::profile::Rules;
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 /// For each pointer, over all calls of its function, the roots that it may point into. A root is a
 /// private variable, or a parameter that stands for whichever of them a caller passes.
@@ -23,13 +23,21 @@ impl Targets {
     /// Stands for any other memory, and for null.
     pub(super) const ELSEWHERE: Id = 0;
 
-    /// `open` are the functions whose callers are unknown. The module must be free of recursion.
-    pub fn solve(index: &Index, calls: &CallGraph, open: impl Fn(usize) -> bool) -> Result<Self> {
+    pub fn solve(index: &Index, callers: &Callers) -> Result<Self> {
+        let (calls, takes_address) = (&callers.calls, address_takers(index, callers));
         let mut starts = calls.roots(index);
-        starts.retain(|&function| open(function) || !calls.called[function] || calls.is_entry_point[function]);
+        starts
+            .retain(|&at| takes_address[at] && (callers.is_open(at) || !calls.called[at] || calls.is_entry_point[at]));
+        let mut targets = if starts.is_empty() { Self::default() } else { Self::follow(index, &starts)? };
+        let typed = Variable::all(index).filter(|variable| variable.inst.op() == Op::Variable);
+        targets.roots.extend(typed.map(|variable| (variable.id(), smallvec![variable.id()])));
+        Ok(targets)
+    }
+
+    fn follow(index: &Index, starts: &[usize]) -> Result<Self> {
         let mut targets = Self::default();
         if index.module.pointer_bits().is_some() {
-            let origins = physical::Origins::solve(index, &physical::OpenClasses::new(index), &starts, true)?;
+            let origins = physical::Origins::solve(index, &physical::OpenClasses::new(index), starts, true)?;
             targets.collect(&origins.flow, |origin| match origins.addresses.get(origin)?.target {
                 physical::Target::Object(object, _) => {
                     index.def(object.variable).is_some_and(is_private).then_some(object.variable)
@@ -38,7 +46,7 @@ impl Targets {
             });
             return Ok(targets);
         }
-        let origins = logical::Origins::solve(index, &Rules::CLASSES_ONLY, &starts, &FxHashSet::default())?;
+        let origins = logical::Origins::solve(index, &Rules::CLASSES_ONLY, starts, &FxHashSet::default())?;
         let private = |root: &logical::Root| {
             let is_known = root.source == logical::Source::Variable || !root.actuals.is_empty();
             (is_known && matches!(root.class, StorageClass::Function | StorageClass::Private)).then_some(root.id)
@@ -70,4 +78,21 @@ impl Targets {
     pub(super) fn of(&self, pointer: Id) -> &[Id] {
         self.roots.get(&pointer).map_or(&[], |roots| roots)
     }
+}
+
+/// By function: whether it or a callee may make a pointer of a private variable. Where locals are only
+/// loaded and stored by name, the origin analysis has nothing to find.
+fn address_takers(index: &Index, callers: &Callers) -> Vec<bool> {
+    let takes_address = |inst: &Instruction| {
+        let by_name = matches!(inst.op(), Op::Load | Op::Store | Op::LifetimeStart | Op::LifetimeStop);
+        inst.ids_from(by_name.into()).any(|id| index.def(id).is_some_and(is_private)) && !index.is_informative(inst)
+    };
+    // A pointer to one of those can pass between functions that do not call each other.
+    let mut takers = vec![index.globals().any(is_private); index.module.functions.len()];
+    for &at in &callers.bottom_up {
+        takers[at] = takers[at]
+            || callers.calls.callees[at].iter().any(|&callee| takers[callee])
+            || index.module.functions[at].body().any(takes_address);
+    }
+    takers
 }

@@ -38,7 +38,7 @@ pub fn usages(index: &Index, targets: &Targets) -> FxHashMap<Id, Usage> {
                 continue;
             }
             let found = usage_at(index, &structs, inst, position);
-            for &root in roots {
+            for &root in roots.iter().filter(|_| found != Usage::default()) {
                 let holds_structs = index.pointer_of(root).is_some_and(|pointer| structs.contains(pointer.pointee));
                 usages
                     .entry(root)

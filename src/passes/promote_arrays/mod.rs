@@ -42,7 +42,7 @@ pub fn run(module: &mut Module, context: &mut Context) -> Result<bool> {
         return Ok(false);
     }
     let callers = Callers::new(&index, context.options.keep_exports)?;
-    let webs = Webs::new(&index, &Targets::solve(&index, &callers.calls, |at| callers.is_open(at))?, &callers);
+    let webs = Webs::new(&index, &Targets::solve(&index, &callers)?, &callers);
     let layout = Layout::new(&index);
     let mut examiner = Examiner::new(&index, &layout, &webs);
     let mut editor = Editor::new(&index);
