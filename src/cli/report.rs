@@ -71,20 +71,24 @@ pub fn run(arguments: &ReportArguments) -> bool {
 
 fn json(document: &Document) -> anyhow::Result<String> {
     // JSON escapes only some of the characters that a terminal obeys.
+    let raw = serde_json::to_string_pretty(document)? + "\n";
+    if raw.is_ascii() && !raw.as_bytes().contains(&0x7f) {
+        return Ok(raw);
+    }
     let mut text = String::new();
-    for c in serde_json::to_string_pretty(document)?.chars() {
+    for c in raw.chars() {
         if c.is_ascii() && c != '\x7f' {
             text.push(c);
         } else {
             text.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
         }
     }
-    Ok(text + "\n")
+    Ok(text)
 }
 
 fn tables(modules: &[Module], is_batch: bool, each: bool) -> String {
     if !is_batch {
-        return modules.iter().map(|module| module.report.to_string()).collect();
+        return modules.first().map(|module| module.report.to_string()).unwrap_or_default();
     }
     let details = modules.iter().filter(|_| each).map(|module| format!("{}:\n\n{}\n", module.input, module.report));
     let summary = Summary::new(modules.iter().map(|module| (module.input.as_str(), &module.report)));

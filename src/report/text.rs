@@ -5,7 +5,8 @@ use crate::diag::printable;
 use crate::ir::listed;
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
-use std::fmt::{self, Display, Formatter};
+use std::fmt::{self, Display, Formatter, Write};
+use std::ops::Range;
 
 const BAR_WIDTH: usize = 16;
 /// The most functions of a chain that are shown.
@@ -17,7 +18,10 @@ const CELL_WIDTH: usize = 48;
 impl Display for Size {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (before, after) = (if self.specialized { "~" } else { "" }, if self.incomplete { "+" } else { "" });
-        f.pad(&format!("{before}{}{after}", self.bytes))
+        match (before, after, f.width().or(f.precision())) {
+            ("", "", None) => write!(f, "{}", self.bytes),
+            _ => f.pad(&format!("{before}{}{after}", self.bytes)),
+        }
     }
 }
 
@@ -57,16 +61,31 @@ impl<'r> Names<'r> {
 /// Columns of text. A heading that starts with `>` is of a column of numbers.
 struct Table<const N: usize> {
     headings: [&'static str; N],
-    rows: Vec<[String; N]>,
+    /// The cells, end to end.
+    text: String,
+    /// Where each cell is in `text`, and how many characters it has.
+    rows: Vec<[(Range<usize>, usize); N]>,
 }
 
 impl<const N: usize> Table<N> {
     fn new(headings: [&'static str; N]) -> Self {
-        Self { headings, rows: vec![headings.map(|heading| heading.trim_start_matches('>').into())] }
+        let mut table = Self { headings, text: String::new(), rows: Vec::new() };
+        table.row(headings.map(|heading| heading.trim_start_matches('>')).each_ref().map(|heading| heading as _));
+        table
     }
 
     fn row(&mut self, cells: [&dyn Display; N]) {
-        self.rows.push(cells.map(|cell| printable(&cell.to_string())));
+        let text = &mut self.text;
+        self.rows.push(cells.map(|cell| {
+            let start = text.len();
+            write!(text, "{cell}").expect("a `String` takes any text");
+            if text[start..].bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+                return (start..text.len(), text.len() - start);
+            }
+            let shown = printable(&text[start..]);
+            text.replace_range(start.., &shown);
+            (start..text.len(), shown.chars().count())
+        }));
     }
 }
 
@@ -75,14 +94,17 @@ impl<const N: usize> Display for Table<N> {
         if self.rows.len() == 1 {
             return Ok(());
         }
-        let widest = |column: usize| self.rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+        let widest = |column: usize| self.rows.iter().map(|row| row[column].1).max().unwrap_or(0);
         let widths: [usize; N] = std::array::from_fn(|column| widest(column).min(CELL_WIDTH));
+        // `{:width$}` would pad a character at a time.
+        let (spaces, mut line) = (" ".repeat(CELL_WIDTH), String::new());
         for row in &self.rows {
-            let cell = |column: usize| match (&row[column], widths[column]) {
-                (text, width) if self.headings[column].starts_with('>') => format!("{text:>width$}"),
-                (text, width) => format!("{text:<width$}"),
-            };
-            writeln!(f, "{}", (0..N).map(cell).collect::<Vec<_>>().join("  ").trim_end())?;
+            line.clear();
+            for (((cell, length), width), heading) in row.iter().zip(widths).zip(self.headings) {
+                let (cell, padding) = (&self.text[cell.clone()], &spaces[..width.saturating_sub(*length)]);
+                line.extend(if heading.starts_with('>') { [padding, cell, "  "] } else { [cell, padding, "  "] });
+            }
+            writeln!(f, "{}", line.trim_end())?;
         }
         writeln!(f)
     }
@@ -90,10 +112,8 @@ impl<const N: usize> Display for Table<N> {
 
 /// Anything above zero gets at least one cell.
 fn bar(size: Size, most: u64) -> String {
-    "█"
-        .repeat(
-            (u128::from(size.bytes) * BAR_WIDTH as u128).div_ceil(most.max(1).into()).min(BAR_WIDTH as u128) as usize
-        )
+    let cells = (u128::from(size.bytes) * BAR_WIDTH as u128).div_ceil(most.max(1).into());
+    "█".repeat(cells.min(BAR_WIDTH as u128) as usize)
 }
 
 fn details(variable: &Variable) -> String {
@@ -153,7 +173,7 @@ impl Display for Report {
             let Function { name, frame, stack, .. } = function;
             table.row([name, frame, stack, &bar(*stack, most.bytes), &reasons(function, &names)]);
             for variable in &function.variables {
-                table.row([&format!("  {}", variable.name), &variable.size, &"", &"", &details(variable)]);
+                table.row([&format_args!("  {}", variable.name), &variable.size, &"", &"", &details(variable)]);
             }
         }
         write!(f, "{table}")?;
