@@ -1,6 +1,7 @@
 //! Copies templates into a function that stays.
 
 use super::debug::InlinedAt;
+use super::spill::loads_variable;
 use super::template::{Templates, block, statement};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{self, Editor};
@@ -114,6 +115,7 @@ impl<'t> Expander<'t, '_, '_, '_> {
                         self.push(inst, label, &mut code);
                     }
                 }
+                (Op::Load, _) if loads_variable(self.editor, original) => code.push(inst),
                 _ => self.push(inst, label, &mut code),
             }
         }

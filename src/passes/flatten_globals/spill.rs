@@ -75,6 +75,12 @@ fn end_of(block: &Block) -> usize {
     block.instructions.iter().rposition(InstructionExt::is_merge).unwrap_or(block.instructions.len().saturating_sub(1))
 }
 
+/// Whether it loads from private memory. Unlike a descriptor, that may hold another image by the time of a second load.
+pub fn loads_variable(defs: &impl Defs, inst: &Instruction) -> bool {
+    let class = || Some(defs.pointer_of(inst.id_at(0))?.class);
+    inst.op() == Op::Load && matches!(class(), Some(StorageClass::Function | StorageClass::Private))
+}
+
 fn unkeepable(what: &str) -> Diagnostic {
     Diagnostic::unsupported("cannot-inline", format!("{what} is made in a loop that returns early, and used after it"))
         .with_help("make the value again after the loop")
@@ -126,6 +132,7 @@ impl Spiller<'_, '_, '_> {
             Type::Pointer(pointer) if pointer.class != StorageClass::PhysicalStorageBuffer => {
                 Chain::of(&recipe).is_some() || matches!(recipe.op(), Op::CopyObject | Op::ImageTexelPointer)
             }
+            Type::Handle if loads_variable(self.editor, &recipe) => false,
             Type::Handle if matches!(recipe.op(), Op::Load | Op::SampledImage | Op::Image | Op::CopyObject) => true,
             Type::Handle => return Err(unkeepable("an image or sampler")),
             _ => false,
