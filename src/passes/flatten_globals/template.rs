@@ -10,8 +10,8 @@ use crate::analysis::TypeSet;
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{Body, Editor};
 use crate::ir::{
-    Block, BlockExt, Defs, Function, FunctionExt, Id, Instruction, InstructionExt, Op, Operand, Type, id_operands,
-    instruction,
+    Block, BlockExt, Decoration, Defs, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Op, Operand,
+    Type, id_operands, instruction,
 };
 use crate::limits;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -53,6 +53,7 @@ impl Templates {
                 templates.hosts.insert(id, isolate_sites(editor, function.blocks.clone(), is_site));
             }
             if plan.is_inlined[at] {
+                check_float_modes(index, id)?;
                 let mut blocks = function.blocks.clone();
                 if is_in_continue {
                     templates.remove_dead_ends(editor, function, &mut blocks)?;
@@ -120,6 +121,15 @@ impl Templates {
         });
         id
     }
+}
+
+/// In its caller, a function's arithmetic would follow the caller's modes.
+fn check_float_modes(index: &Index, function: Id) -> Result<()> {
+    use Decoration::*;
+    let modes = [FunctionRoundingModeINTEL, FunctionDenormModeINTEL, FunctionFloatingPointModeINTEL];
+    let Some(mode) = modes.into_iter().find(|&mode| index.has(function, mode)) else { return Ok(()) };
+    let message = format!("a function with {mode:?} cannot be inlined");
+    Err(Diagnostic::unsupported("cannot-inline", message).at(index.label(function)))
 }
 
 fn isolate_sites(editor: &mut Editor, blocks: Vec<Block>, is_site: impl Fn(&Instruction) -> bool) -> Vec<Block> {
