@@ -110,6 +110,26 @@ fn structs_vectors_and_nested_arrays_become_slices() {
     }
 }
 
+/// The runner launches kernels in one dimension. So the result's built-ins are replaced by those that
+/// each of 24 invocations would see in the kernel's own group.
+#[test]
+fn each_invocation_of_a_kernel_in_three_dimensions_has_its_own_slice() {
+    let input = std::fs::read(support::repository("tests/files/promote_arrays/three_dimensions.txt")).unwrap();
+    let output = checked(&input, &explaining(&[Pass::PromoteArrays]));
+    assert_says(&output, "for 24 lanes");
+    let mut text = output.to_assembly().unwrap();
+    for (real, stand_in) in [
+        ("LocalSize 2 3 4", "LocalSize 24 1 1"),
+        ("OpLoad %v3ulong %local_id", "OpFunctionCall %v3ulong %fold"),
+        ("OpLoad %v3ulong %group_size", "OpCopyObject %v3ulong %shape"),
+    ] {
+        assert!(text.contains(real), "no `{real}` in {text}");
+        text = text.replace(real, stand_in);
+    }
+    let dispatch = Dispatch { src: (100..124).collect(), dst_words: 24, groups: 1, group_size: 24 };
+    assert_eq!(dispatch.run(&support::assemble(&text)), dispatch.src);
+}
+
 #[test]
 fn debug_information_follows_an_array_into_a_vector() {
     let body = "uint local[2] = uint[](x, 5); kept[x % 3] = local[x % 2]; dst[i] = kept[x % 3];";
