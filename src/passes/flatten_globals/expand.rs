@@ -1,6 +1,7 @@
 //! Copies templates into a function that stays.
 
 use super::debug::InlinedAt;
+use super::spill::loads_variable;
 use super::template::{Templates, block, statement};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{self, Editor};
@@ -114,6 +115,7 @@ impl<'t> Expander<'t, '_, '_, '_> {
                         self.push(inst, label, &mut code);
                     }
                 }
+                (Op::Load, _) if loads_variable(self.editor, original) => code.push(inst),
                 _ => self.push(inst, label, &mut code),
             }
         }
@@ -180,7 +182,11 @@ impl<'t> Expander<'t, '_, '_, '_> {
                 let id = match inst.op() {
                     Op::Variable => self.variable(inst.id(), inst.ty(), |_| true),
                     Op::UntypedVariableKHR => return Err(self.refusal(inst, "an untyped local")),
-                    _ => self.editor.fresh_like(inst.id()),
+                    _ => {
+                        let id = self.editor.fresh_like(inst.id());
+                        self.editor.copy_names(inst.id(), id);
+                        id
+                    }
                 };
                 renamed.insert(inst.id(), id);
             }

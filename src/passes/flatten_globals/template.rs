@@ -10,9 +10,10 @@ use crate::analysis::TypeSet;
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{Body, Editor};
 use crate::ir::{
-    Block, BlockExt, Defs, Function, FunctionExt, Id, Instruction, InstructionExt, Op, Operand, Type, id_operands,
-    instruction,
+    Block, BlockExt, Decoration, Defs, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Op, Operand,
+    Type, id_operands, instruction,
 };
+use crate::limits;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub struct Templates {
@@ -36,7 +37,8 @@ impl Templates {
     pub fn new(editor: &mut Editor, plan: &Plan) -> Result<Self> {
         let index = editor.index;
         let structured = !index.module.is_kernel();
-        let dialect = Dialect { structured, storage_only: TypeSet::storage_only(index) };
+        let phi_operands = limits::growth(index.module.instruction_count());
+        let dialect = Dialect { structured, storage_only: TypeSet::storage_only(index), phi_operands };
         let mut templates =
             Self { inlined: FxHashMap::default(), hosts: FxHashMap::default(), terminators: Vec::new() };
         // The functions of which some copy will lie in a continue construct.
@@ -46,23 +48,28 @@ impl Templates {
             let is_site = |inst: &Instruction| {
                 inst.op() == Op::FunctionCall && index.position(inst.id_at(0)).is_some_and(|at| plan.is_inlined[at])
             };
-            let mut blocks = isolate_sites(editor, function, is_site);
-            let is_in_continue = in_continue.contains(&function.id());
+            let (id, is_in_continue) = (function.id(), in_continue.contains(&function.id()));
+            if plan.stays[at] && plan.has_sites[at] {
+                templates.hosts.insert(id, isolate_sites(editor, function.blocks.clone(), is_site));
+            }
+            if plan.is_inlined[at] {
+                check_float_modes(index, id)?;
+                let mut blocks = function.blocks.clone();
+                if is_in_continue {
+                    templates.remove_dead_ends(editor, function, &mut blocks)?;
+                }
+                // Sites come last, as unifying the exits may add code to the end of any block.
+                let blocks = exits::unify(editor, function, blocks, &dialect)?;
+                let blocks = if plan.has_sites[at] { isolate_sites(editor, blocks, is_site) } else { blocks };
+                templates.inlined.insert(id, blocks);
+            }
             if structured && plan.has_sites[at] {
-                let positions = Structure::new(&blocks).positions;
+                let blocks = if plan.is_inlined[at] { &templates.inlined[&id] } else { &templates.hosts[&id] };
+                let positions = Structure::new(blocks).positions;
                 let continues = |block: &&Block| positions.get(&block.id()).is_some_and(|found| found.in_continue);
                 let code = blocks.iter().filter(|block| is_in_continue || continues(block));
                 let sites = code.flat_map(|block| &block.instructions).filter(|inst| is_site(inst));
                 in_continue.extend(sites.map(|site| site.id_at(0)));
-            }
-            if plan.stays[at] {
-                templates.hosts.insert(function.id(), blocks.clone());
-            }
-            if plan.is_inlined[at] {
-                if is_in_continue {
-                    templates.remove_dead_ends(editor, function, &mut blocks)?;
-                }
-                templates.inlined.insert(function.id(), exits::unify(editor, function, blocks, &dialect)?);
             }
         }
         Ok(templates)
@@ -116,13 +123,23 @@ impl Templates {
     }
 }
 
-fn isolate_sites(editor: &mut Editor, function: &Function, is_site: impl Fn(&Instruction) -> bool) -> Vec<Block> {
+/// In its caller, a function's arithmetic would follow the caller's modes.
+fn check_float_modes(index: &Index, function: Id) -> Result<()> {
+    use Decoration::*;
+    let modes = [FunctionRoundingModeINTEL, FunctionDenormModeINTEL, FunctionFloatingPointModeINTEL];
+    let Some(mode) = modes.into_iter().find(|&mode| index.has(function, mode)) else { return Ok(()) };
+    let message = format!("a function with {mode:?} cannot be inlined");
+    Err(Diagnostic::unsupported("cannot-inline", message).at(index.label(function)))
+}
+
+fn isolate_sites(editor: &mut Editor, blocks: Vec<Block>, is_site: impl Fn(&Instruction) -> bool) -> Vec<Block> {
     let mut body = Body::new(editor);
-    for block in &function.blocks {
+    for block in blocks {
         body.begin(block.id());
-        for inst in &block.instructions {
-            body.push(inst.clone());
-            if is_site(inst) {
+        for inst in block.instructions {
+            let ends_piece = is_site(&inst);
+            body.push(inst);
+            if ends_piece {
                 let after = body.editor.fresh();
                 body.jump(after);
                 body.resume(after);
