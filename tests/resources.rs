@@ -3,7 +3,7 @@
 mod support;
 
 use ash::vk;
-use spirv_stow::Options;
+use spirv_stow::{Options, Pass};
 use support::vulkan::{self, GPU, Resource};
 use support::{Dispatch, tools};
 
@@ -50,8 +50,12 @@ fn image(value: u32) -> vk::DescriptorImageInfo {
 
 /// Binds an image of 10, an array of images of 20 and 30, and a sampler.
 fn run(name: &str, kind: vk::DescriptorType, input: u32) -> Vec<u32> {
+    run_with(&Options::default(), name, kind, input)
+}
+
+fn run_with(options: &Options, name: &str, kind: vk::DescriptorType, input: u32) -> Vec<u32> {
     let source = std::fs::read(support::repository(&format!("shaders/resources/{name}.spvasm"))).unwrap();
-    let module = support::transform(&source, &Options::default()).words;
+    let module = support::transform(&source, options).words;
     tools::validate(&module).unwrap();
     let resources = [
         Resource::Images(kind, vec![image(10)]),
@@ -71,4 +75,10 @@ fn textures_in_variables_structs_and_arrays() {
 fn texel_pointers_through_aliases_and_calls() {
     assert_eq!(run("texel_pointers", vk::DescriptorType::STORAGE_IMAGE, 0), [10, 12, 30]);
     assert_eq!(run("texel_pointers", vk::DescriptorType::STORAGE_IMAGE, 1), [30, 10, 32]);
+}
+
+#[test]
+fn splitting_a_block_does_not_read_an_alias_again() {
+    let options = Options::default().with_passes([Pass::FlattenGlobals, Pass::LowerPointers]);
+    assert_eq!(run_with(&options, "overwritten_alias", vk::DescriptorType::STORAGE_IMAGE, 0), [10, 20, 0]);
 }

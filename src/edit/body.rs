@@ -5,8 +5,8 @@
 
 use super::Editor;
 use crate::ir::{
-    Block, BlockExt, DebugOp, Decoration, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, Type, id_operands,
-    instruction,
+    Block, BlockExt, DebugOp, Decoration, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, StorageClass, Type,
+    id_operands, instruction,
 };
 use rustc_hash::FxHashMap;
 
@@ -24,6 +24,8 @@ pub struct Body<'e, 'i, 'm> {
     /// This block's images and samplers, each with the piece that it was made in.
     handles: FxHashMap<Id, (Id, Instruction)>,
     structured: bool,
+    /// Whether every image that is loaded is in a descriptor, whatever its pointer was declared as.
+    pub loads_only_descriptors: bool,
 }
 
 /// A branch with one arm per case, which all meet again.
@@ -32,6 +34,12 @@ pub struct Fork {
     merge: Id,
     /// What each finished arm gave, and the piece that it ended in.
     results: Vec<(Vec<Id>, Id)>,
+}
+
+/// Whether it loads from anything but a descriptor, and so might find another image a second time.
+pub fn loads_variable(defs: &impl Defs, inst: &Instruction) -> bool {
+    inst.op() == Op::Load
+        && defs.pointer_of(inst.id_at(0)).is_some_and(|pointer| pointer.class != StorageClass::UniformConstant)
 }
 
 fn label(id: Id) -> Option<Instruction> {
@@ -64,6 +72,7 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
             debug_state: [None, None],
             handles: FxHashMap::default(),
             structured,
+            loads_only_descriptors: false,
         }
     }
 
@@ -103,10 +112,19 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
         }
         if matches!(inst.op(), Op::Load | Op::SampledImage | Op::Image | Op::CopyObject)
             && self.editor.kind(inst.ty()) == Type::Handle
+            && self.may_repeat(&inst)
         {
             self.handles.insert(inst.id(), (self.label, inst.clone()));
         }
         self.instructions.push(inst);
+    }
+
+    fn may_repeat(&self, inst: &Instruction) -> bool {
+        match inst.op() {
+            // A kernel's images are all arguments, which it may keep anywhere.
+            Op::Load => self.structured && (self.loads_only_descriptors || !loads_variable(self.editor, inst)),
+            _ => true,
+        }
     }
 
     /// An image or sampler must be used in the block that makes it.

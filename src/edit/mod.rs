@@ -15,7 +15,7 @@ mod prune;
 mod signatures;
 mod sweep;
 
-pub use body::Body;
+pub use body::{Body, loads_variable};
 pub use clone::{Cloner, rename};
 pub use editor::{Editor, Edits};
 pub use interfaces::complete_interfaces;

@@ -16,12 +16,7 @@ pub fn listed(items: impl IntoIterator<Item = String>) -> String {
 impl Index<'_> {
     /// `` `name` ``, or `%id` for what has none.
     pub fn label(&self, id: Id) -> String {
-        let entry_name = || {
-            self.position(id)
-                .and_then(|_| self.module.entries().find(|entry| entry.id_at(1) == id))
-                .map(|entry| entry.text_at(2).into())
-        };
-        self.name(id).or_else(entry_name).map_or_else(|| format!("%{id}"), |name| format!("`{name}`"))
+        self.name(id).or_else(|| self.entry_name(id)).map_or_else(|| format!("%{id}"), |name| format!("`{name}`"))
     }
 
     /// A variable's label, with its binding if it has one.

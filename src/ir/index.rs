@@ -13,6 +13,8 @@ pub struct Index<'m> {
     positions: IdMap<u32>,
     decorations: OnceCell<FxHashMap<Id, Vec<Applied<'m>>>>,
     names: OnceCell<FxHashMap<Id, Vec<&'m Instruction>>>,
+    /// Each function's first `OpEntryPoint`.
+    entries: OnceCell<FxHashMap<Id, &'m Instruction>>,
 }
 
 /// A decoration as it applies to one id, directly or through a group.
@@ -75,7 +77,7 @@ impl<'m> Index<'m> {
         });
         let mut positions = IdMap::new(module.header.bound);
         (1..).zip(&module.functions).for_each(|(number, function)| positions[function.id()] = number);
-        Self { module, defs, positions, decorations: OnceCell::new(), names: OnceCell::new() }
+        Self { module, defs, positions, decorations: OnceCell::new(), names: OnceCell::new(), entries: OnceCell::new() }
     }
 
     /// Like [`Defs::def`], but outliving this borrow.
@@ -101,11 +103,15 @@ impl<'m> Index<'m> {
         self.decorations.get_or_init(|| collect_decorations(self.module)).get(&id).map_or(&[], |applied| applied)
     }
 
+    /// The decorations of one member, or with `None` of the id as a whole.
+    pub fn decorations_of(&self, id: Id, member: Option<u32>) -> &[Applied<'m>] {
+        let all = self.decorations(id);
+        &all[all.partition_point(|applied| applied.member < member)
+            ..all.partition_point(|applied| applied.member <= member)]
+    }
+
     pub fn decoration(&self, id: Id, member: Option<u32>, decoration: Decoration) -> Option<Applied<'m>> {
-        self.decorations(id)
-            .iter()
-            .find(|applied| applied.member == member && applied.decoration == decoration)
-            .copied()
+        self.decorations_of(id, member).iter().find(|applied| applied.decoration == decoration).copied()
     }
 
     pub fn has(&self, id: Id, decoration: Decoration) -> bool {
@@ -153,6 +159,11 @@ impl<'m> Index<'m> {
         given.map(String::from).or_else(|| self.link_name(id)).filter(|name| !name.is_empty())
     }
 
+    pub fn entry_name(&self, function: Id) -> Option<String> {
+        let collect = || self.module.entry_points.iter().rev().map(|entry| (entry.id_at(1), entry)).collect();
+        Some(self.entries.get_or_init(collect).get(&function)?.text_at(2).into())
+    }
+
     pub fn link_name(&self, id: Id) -> Option<String> {
         Some(self.decoration(id, None, Decoration::LinkageAttributes)?.inst.text_at(2).into())
     }
@@ -178,5 +189,6 @@ fn collect_decorations(module: &Module) -> FxHashMap<Id, Vec<Applied<'_>>> {
     for (target, applied) in through_groups {
         table.entry(target).or_default().push(applied);
     }
+    table.values_mut().for_each(|all| all.sort_by_key(|applied| applied.member));
     table
 }

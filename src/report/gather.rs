@@ -22,7 +22,6 @@ struct Gatherer<'a, 'm> {
     callers: Callers,
     /// By function: the Private and Workgroup variables that it names.
     named: Vec<Vec<Id>>,
-    entry_names: FxHashMap<Id, String>,
 }
 
 fn storage_of(inst: &Instruction) -> Option<Storage> {
@@ -45,7 +44,6 @@ pub fn of(module: &Module) -> Result<Report> {
         usages,
         callers,
         named: named_globals(index, |inst| storage_of(inst).is_some()),
-        entry_names: module.entries().map(|entry| (entry.id_at(1), entry.text_at(2).into())).collect(),
     };
     let mut functions = gatherer.functions();
     let mut entry_points = gatherer.entry_points(&functions)?;
@@ -66,7 +64,7 @@ impl Gatherer<'_, '_> {
     }
 
     fn name(&self, id: Id) -> String {
-        self.sources.name(id).or_else(|| self.entry_names.get(&id).cloned()).unwrap_or_else(|| format!("%{id}"))
+        self.sources.name(id).or_else(|| self.index.entry_name(id)).unwrap_or_else(|| format!("%{id}"))
     }
 
     fn variables<'m>(&self, declared: impl Iterator<Item = (&'m Instruction, Storage)>) -> Vec<Variable> {

@@ -1,9 +1,9 @@
 //! Copies templates into a function that stays.
 
 use super::debug::InlinedAt;
-use super::spill::loads_variable;
 use super::template::{Templates, block, statement};
 use crate::diag::{Diagnostic, Result};
+use crate::edit::loads_variable;
 use crate::edit::{self, Editor};
 use crate::ir::{
     Block, BlockExt, Chain, DebugOp, Decoration, Defs, Function, FunctionExt, Id, Instruction, InstructionExt, Op,

@@ -8,6 +8,7 @@ use super::template::statement;
 use crate::analysis::TypeSet;
 use crate::diag::{Diagnostic, Result};
 use crate::edit::Editor;
+use crate::edit::loads_variable;
 use crate::ir::{
     Block, BlockExt, Chain, Defs, Function, FunctionExt, Id, Instruction, InstructionExt, Op, Operand, StorageClass,
     Type, id_operands, instruction,
@@ -73,12 +74,6 @@ pub fn spill(
 /// Where a block's merge instruction and terminator start.
 fn end_of(block: &Block) -> usize {
     block.instructions.iter().rposition(InstructionExt::is_merge).unwrap_or(block.instructions.len().saturating_sub(1))
-}
-
-/// Whether it loads from private memory. Unlike a descriptor, that may hold another image by the time of a second load.
-pub fn loads_variable(defs: &impl Defs, inst: &Instruction) -> bool {
-    let class = || Some(defs.pointer_of(inst.id_at(0))?.class);
-    inst.op() == Op::Load && matches!(class(), Some(StorageClass::Function | StorageClass::Private))
 }
 
 fn unkeepable(what: &str) -> Diagnostic {

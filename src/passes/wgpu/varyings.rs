@@ -123,7 +123,7 @@ impl<'m> Splitter<'_, '_, 'm> {
         let is_struct = matches!(index.kind(ty), Type::Struct { .. });
         let count = index.part_count(ty).filter(|&count| count > 0);
         for part in 0..count.ok_or_else(|| missing("inputs or outputs without a size"))? {
-            let own = index.decorations(ty).iter().filter(|applied| is_struct && applied.member == Some(part));
+            let own = index.decorations_of(ty, Some(part)).iter().filter(|_| is_struct);
             let location = own.clone().find(|applied| applied.decoration == Decoration::Location);
             self.location = location.and_then(Applied::literal).unwrap_or(self.location);
             let decorations: Vec<_> = inherited.iter().chain(own).copied().collect();

@@ -33,7 +33,9 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
         instance: Option<Instance>,
     ) -> Self {
         values.clear();
-        Self { plan, forms, body: Body::new(editor), instance, values, bases: FxHashMap::default() }
+        let mut body = Body::new(editor);
+        body.loads_only_descriptors = plan.request.rules.is_strict();
+        Self { plan, forms, body, instance, values, bases: FxHashMap::default() }
     }
 
     pub fn node(&self, value: Id) -> Option<Node> {

@@ -113,6 +113,7 @@ pub fn remake_operands(index: &Index, _: &mut Context) -> Plan {
         keep(body, &inst)
     })?;
     rewritten.then(|module| {
-        module.functions.iter_mut().for_each(|function| edit::prune(function, |inst| Chain::of(inst).is_some()));
+        let mut pruner = edit::Pruner::default();
+        module.functions.iter_mut().for_each(|function| pruner.prune(function, |inst| Chain::of(inst).is_some()));
     })
 }
