@@ -6,8 +6,8 @@ mod measure;
 #[path = "../tests/support/mod.rs"]
 mod support;
 
-use measure::{STOW, median, milliseconds};
-use spirv_stow::{Options, Validation};
+use measure::{median, milliseconds, ours};
+use spirv_stow::Options;
 use std::path::{Path, PathBuf};
 
 /// Our arguments, and those of spirv-opt's nearest pass. With none, it only loads, writes and validates.
@@ -24,13 +24,6 @@ const WORK: &[(&str, &str)] = &[
     ("report", ""),
 ];
 
-fn ours(arguments: &str, input: &Path, output: &Path) -> Vec<String> {
-    let line = [STOW].into_iter().chain(arguments.split_whitespace()).chain(input.to_str());
-    line.chain(["-o", output.to_str().unwrap()].into_iter().filter(|_| arguments != "report"))
-        .map(String::from)
-        .collect()
-}
-
 fn peer(arguments: &str) -> Vec<String> {
     let program = support::tools::installed("spirv/bin/spirv-opt");
     [program.to_str().unwrap(), "--scalar-block-layout"]
@@ -40,27 +33,8 @@ fn peer(arguments: &str) -> Vec<String> {
         .collect()
 }
 
-/// The same work through the library, on one thread and without files.
 fn library(arguments: &str, modules: &[Vec<u8>]) -> String {
-    let mut options = Options::default();
-    match arguments.split_whitespace().collect::<Vec<_>>()[..] {
-        ["--passes", passes, ..] => {
-            options.passes = Some(passes.split(',').map(|pass| pass.parse().unwrap()).collect())
-        }
-        ["--profile", profile] => options.profile = profile.parse().ok(),
-        _ => {}
-    }
-    if arguments.ends_with("--no-validate") {
-        options.validation = Validation::Off;
-    }
-    let succeeds = |module: &&Vec<u8>| {
-        if arguments == "report" {
-            spirv_stow::report(module).is_ok()
-        } else {
-            spirv_stow::transform(module, &options).is_ok()
-        }
-    };
-    milliseconds(median(|| (), || _ = std::hint::black_box(modules.iter().filter(succeeds).count())))
+    milliseconds(measure::library(arguments, modules))
 }
 
 fn row(work: &str, nearest: &str, library: String, [ours, peer]: [std::time::Duration; 2], rest: String) {

@@ -1,54 +1,97 @@
-//! Time and memory for generated modules of each shape, at one size and at ten times that.
+//! Time and memory for each pass on generated modules, at one size and at ten times that. Nothing is validated.
 //!
-//! `cargo bench --bench scaling -- [SCALE [FLAGS]]`: the larger size is `SCALE` times libclc's (default 1).
-//! `FLAGS` go to the command, and default to `--no-validate`.
+//! `cargo bench --bench scaling -- [SCALE [WORD]]`: the larger size is `SCALE` times libclc's (default 1).
+//! `WORD` keeps only the rows whose shape or flags hold it.
 
 mod measure;
 #[path = "../tests/support/mod.rs"]
 mod support;
 
-use measure::{STOW, median, milliseconds};
+use measure::{median, milliseconds};
+use spirv_stow::{Options, Pass, Validation};
+use std::path::Path;
+use std::time::Duration;
+use support::shapes::{ORDINARY, SHAPES, Shape};
+
+const REPAIR: &str = "--passes assign-storage,lower-pointers";
+const UNWRAP: &str = "--passes unwrap-constant-loads";
+const OTHER_WORK: [&str; 9] = [
+    REPAIR,
+    "--passes privatize-locals",
+    "--passes wrap-constant-loads",
+    UNWRAP,
+    "--passes flatten-globals",
+    "--passes promote-arrays",
+    "--passes hoist-tables",
+    "--profile wgpu",
+    "report",
+];
+
+struct Figures {
+    bytes: usize,
+    command: Duration,
+    peak: f64,
+    library: Duration,
+    /// Loading and writing the output, in process.
+    floor: Duration,
+}
+
+fn time(shape: &Shape, scale: f64, work: &str, scratch: &Path) -> Option<Figures> {
+    let mut module = support::bytes(&support::assemble(&(shape.assembly)((shape.like_libclc as f64 * scale) as usize)));
+    if work == UNWRAP {
+        let wrap = Options::default().with_passes([Pass::WrapConstantLoads]).with_validation(Validation::Off);
+        module = support::transform(&module, &wrap).to_bytes();
+    }
+    let (input, output) = (scratch.join("in.spv"), scratch.join("out.spv"));
+    std::fs::write(&input, &module).unwrap();
+    let flags = if work == "report" { work.into() } else { format!("{work} --no-validate") };
+    let (line, clear) = (measure::ours(&flags, &input, &output), || drop(std::fs::remove_file(&output)));
+    clear();
+    measure::run(&line).then(|| {
+        let written = support::words(&std::fs::read(&output).or_else(|_| std::fs::read(&input)).unwrap());
+        Figures {
+            bytes: module.len(),
+            command: median(clear, || assert!(measure::run(&line))),
+            peak: measure::peak_memory(&line),
+            library: measure::library(&flags, &[module]),
+            floor: median(|| (), || drop(spirv_stow::reencode(&written).unwrap())),
+        }
+    })
+}
 
 fn main() {
     let arguments = measure::arguments();
     let scale: f64 = arguments.first().map_or(1.0, |scale| scale.parse().unwrap());
-    let flags = arguments.get(1).map_or("--no-validate", String::as_str);
+    let word = arguments.get(1).map_or("", String::as_str);
     let scratch = tempfile::tempdir().unwrap();
-    let [input, output] = ["in.spv", "out.spv"].map(|name| scratch.path().join(name).display().to_string());
-    let target = ["-o", &output].into_iter().filter(|_| flags != "report");
-    let line: Vec<&str> =
-        [STOW].into_iter().chain(flags.split_whitespace()).chain([input.as_str()]).chain(target).collect();
     println!(
-        "| shape | MB in | time | peak MB | against a tenth: time | memory | against loading and writing the output |\n| --- | --- | --- | --- | --- | --- | --- |"
+        "| shape | work | MB in | command | peak MB | against a tenth: time | memory | library | against the floor |"
     );
-    for shape in support::shapes::SHAPES {
-        let [small, large] = [0.1, 1.0].map(|fraction| {
-            let module = support::bytes(&support::assemble(&(shape.assembly)(
-                (shape.like_libclc as f64 * scale * fraction) as usize,
-            )));
-            std::fs::write(&input, &module).unwrap();
-            let clear = || drop(std::fs::remove_file(&output));
-            measure::run(&line)
-                .then(|| (module.len(), median(clear, || assert!(measure::run(&line))), measure::peak_memory(&line)))
-        });
-        let (Some(small), Some((bytes, time, peak))) = (small, large) else {
-            println!("| {} | refused |", shape.name);
+    println!("|{}", " --- |".repeat(9));
+    let rows = OTHER_WORK.map(|work| (&ORDINARY, work)).into_iter().chain(SHAPES.iter().map(|shape| (shape, REPAIR)));
+    for (shape, work) in rows.filter(|(shape, work)| shape.name.contains(word) || work.contains(word)) {
+        let name = format!(
+            "{} | `{}`",
+            shape.name,
+            if work == REPAIR { "repair" } else { work.trim_start_matches("--passes ") }
+        );
+        let [Some(small), Some(large)] = [0.1, 1.0].map(|part| time(shape, scale * part, work, scratch.path())) else {
+            println!("| {name} | refused |");
             continue;
         };
-        let written = support::words(&std::fs::read(&output).or_else(|_| std::fs::read(&input)).unwrap());
-        let floor = median(|| (), || drop(spirv_stow::reencode(&written).unwrap()));
-        let ratios = [time.div_duration_f64(small.1), peak / small.2, time.div_duration_f64(floor)]
-            .map(|ratio| format!("{ratio:.1}x"));
         println!(
-            "| {} | {:.1} | {} | {peak:.0} | {} |",
-            shape.name,
-            bytes as f64 / 1e6,
-            milliseconds(time),
-            ratios.join(" | ")
+            "| {name} | {:.1} | {} | {:.0} | {:.1}x | {:.1}x | {} | {:.1}x |",
+            large.bytes as f64 / 1e6,
+            milliseconds(large.command),
+            large.peak,
+            large.command.div_duration_f64(small.command),
+            large.peak / small.peak,
+            milliseconds(large.library),
+            large.library.div_duration_f64(large.floor),
         );
     }
 }
 
-// The command's allocator, so that the floor is measured as the command would see it.
+// The command's allocator, for the library's figures.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -3,11 +3,13 @@
 // Each benchmark uses its own part.
 #![allow(dead_code)]
 
+use spirv_stow::{Options, Validation};
 use std::ffi::OsStr;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-pub const STOW: &str = env!("CARGO_BIN_EXE_spirv-stow");
+const STOW: &str = env!("CARGO_BIN_EXE_spirv-stow");
 
 /// The arguments that are not cargo's own.
 pub fn arguments() -> Vec<String> {
@@ -25,6 +27,35 @@ pub fn median(mut prepare: impl FnMut(), mut run: impl FnMut()) -> Duration {
     }
     times.sort();
     times[times.len() / 2]
+}
+
+/// The command line for these flags, or for `report`.
+pub fn ours(flags: &str, input: &Path, output: &Path) -> Vec<String> {
+    let line = [STOW].into_iter().chain(flags.split_whitespace()).chain(input.to_str());
+    line.chain(["-o", output.to_str().unwrap()].into_iter().filter(|_| flags != "report")).map(String::from).collect()
+}
+
+/// The same work through the library, on one thread and without files.
+pub fn library(flags: &str, modules: &[Vec<u8>]) -> Duration {
+    let mut options = Options::default();
+    match flags.split_whitespace().collect::<Vec<_>>()[..] {
+        ["--passes", passes, ..] => {
+            options.passes = Some(passes.split(',').map(|pass| pass.parse().unwrap()).collect())
+        }
+        ["--profile", profile, ..] => options.profile = profile.parse().ok(),
+        _ => {}
+    }
+    if flags.ends_with("--no-validate") {
+        options.validation = Validation::Off;
+    }
+    let succeeds = |module: &&Vec<u8>| {
+        if flags == "report" {
+            spirv_stow::report(module).is_ok()
+        } else {
+            spirv_stow::transform(module, &options).is_ok()
+        }
+    };
+    median(|| (), || _ = std::hint::black_box(modules.iter().filter(succeeds).count()))
 }
 
 /// Runs a program quietly, and says whether it succeeded.

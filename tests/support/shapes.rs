@@ -1,4 +1,4 @@
-//! Modules that are large in one way each, and need repair throughout.
+//! Generated modules of any size.
 
 use std::fmt::Write;
 
@@ -9,6 +9,7 @@ pub struct Shape {
     pub assembly: fn(usize) -> String,
 }
 
+/// Each is large in one way, and needs repair throughout.
 pub const SHAPES: &[Shape] = &[
     Shape { name: "functions", like_libclc: 15_000, assembly: functions },
     Shape { name: "blocks", like_libclc: 20_000, assembly: blocks },
@@ -19,6 +20,9 @@ pub const SHAPES: &[Shape] = &[
     Shape { name: "call diamonds", like_libclc: 17_000, assembly: call_diamonds },
     Shape { name: "kernel functions", like_libclc: 15_000, assembly: kernel_functions },
 ];
+
+/// It needs no repair, and has work for every other pass in each function.
+pub const ORDINARY: Shape = Shape { name: "ordinary", like_libclc: 3_600, assembly: ordinary };
 
 fn repeat(count: usize, line: impl Fn(usize) -> String) -> String {
     (0..count).fold(String::new(), |mut text, number| {
@@ -130,6 +134,41 @@ pub fn call_diamonds(depth: usize) -> String {
     let calls = ["%local", "%global", "%word"]
         .map(|argument| format!("{argument}_call = OpFunctionCall %void %f{} {argument}", depth - 1));
     shader("", "", &repeat(depth, link), "", &calls.join("\n"))
+}
+
+fn ordinary(count: usize) -> String {
+    let decorations = "OpDecorate %lane BuiltIn LocalInvocationIndex\nOpDecorate %Settings Block
+        OpMemberDecorate %Settings 0 Offset 0\nOpDecorate %settings DescriptorSet 0\nOpDecorate %settings Binding 2";
+    let globals = "%c3 = OpConstant %uint 3\n%c4 = OpConstant %uint 4\n%four = OpTypeArray %uint %c4\n%four_ptr = OpTypePointer Function %four
+        %Settings = OpTypeStruct %uint\n%settings_ptr = OpTypePointer Uniform %Settings\n%setting_ptr = OpTypePointer Uniform %uint
+        %settings = OpVariable %settings_ptr Uniform\n%input_ptr = OpTypePointer Input %uint\n%lane = OpVariable %input_ptr Input
+        %word_ptr = OpTypePointer StorageBuffer %uint\n%maps = OpTypeFunction %uint %uint";
+    let constants = repeat(count, |n| {
+        format!("%k{n} = OpConstant %uint {}\n%row{n} = OpConstantComposite %four %c1 %k{n} %c3 %c0", n + 5)
+    });
+    let step = |n: usize| {
+        // Every eighth reads a built-in, and so is one to flatten.
+        let salt = if n.is_multiple_of(8) { "OpLoad %uint %lane" } else { "OpNot %uint %x#" };
+        format!(
+            "%f# = OpFunction %uint None %maps\n%x# = OpFunctionParameter %uint\n%entry# = OpLabel
+            %table# = OpVariable %four_ptr Function\n%bins# = OpVariable %four_ptr Function\n%sum# = OpVariable %ptr Function %c0
+            OpStore %table# %row#\n%salt# = {salt}\n%setting# = OpAccessChain %setting_ptr %settings %c0\n%scale# = OpLoad %uint %setting#
+            OpBranch %head#\n%head# = OpLabel\n%i# = OpPhi %uint %c0 %entry# %next# %body#\n%more# = OpULessThan %bool %i# %c4
+            OpLoopMerge %done# %body# None\nOpBranchConditional %more# %body# %done#\n%body# = OpLabel
+            %from# = OpAccessChain %ptr %table# %i#\n%weight# = OpLoad %uint %from#\n%scaled# = OpIMul %uint %weight# %scale#
+            %mixed# = OpBitwiseXor %uint %scaled# %salt#\n%to# = OpAccessChain %ptr %bins# %i#\nOpStore %to# %mixed#
+            %old# = OpLoad %uint %sum#\n%new# = OpIAdd %uint %old# %mixed#\nOpStore %sum# %new#\n%next# = OpIAdd %uint %i# %c1\nOpBranch %head#
+            %done# = OpLabel\n%bin# = OpBitwiseAnd %uint %x# %c3\n%picked# = OpAccessChain %ptr %bins# %bin#\n%part# = OpLoad %uint %picked#
+            %all# = OpLoad %uint %sum#\n%result# = OpISub %uint %all# %part#\nOpReturnValue %result#\nOpFunctionEnd"
+        )
+        .replace('#', &n.to_string())
+    };
+    let calls = repeat(count, |n| format!("%y{} = OpFunctionCall %uint %f{n} %y{n}", n + 1));
+    let body = format!("%y0 = OpNot %uint %x\n{calls}OpStore %word %y{count}");
+    shader("", &format!("{globals}\n{constants}"), &repeat(count, step), "", &body)
+        .replace("\"main\"", "\"main\" %lane")
+        .replace("LocalSize 1 1 1", &format!("LocalSize 1 1 1\n{decorations}"))
+        .replace("%word = OpAccessChain %ptr", "%word = OpAccessChain %word_ptr")
 }
 
 fn kernel_functions(count: usize) -> String {
