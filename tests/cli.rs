@@ -218,6 +218,18 @@ fn a_terminal_gets_colour_but_no_binary() {
 }
 
 #[test]
+fn only_a_terminal_gets_a_progress_bar() {
+    let folder = Folder::with(&["in/a.spv", "in/b.spv", "in/c.spv"]);
+    // Writing to the pipe holds the batch up for longer than the bar waits.
+    let line = "mkdir -p out; mkfifo out/a.spv; (sleep 1; cat out/a.spv >/dev/null) &";
+    let on_terminal = folder.run(&format!("{line} TERM=xterm script -qec '$STOW in -o out -j 1' /dev/null </dev/null"));
+    assert!(String::from_utf8_lossy(&on_terminal.stdout).contains("1/3 modules"));
+    let piped = folder.expect(&format!("rm -r out; {line} TERM=xterm stow in -o out -j 1"), 0, "3 written");
+    assert_eq!(piped.stderr.lines().count(), 1);
+    assert!(!piped.stderr.contains("modules"));
+}
+
+#[test]
 fn names_stay_text() {
     let folder = Folder::with(&[]);
     let hostile = |name: &str| {
@@ -291,4 +303,16 @@ fn only_no_validate_writes_an_illegal_module() {
 fn completions_know_the_passes() {
     let script = Folder::with(&[]).expect("stow completions bash", 0, "").stdout;
     assert!(String::from_utf8(script).unwrap().contains("wrap-constant-loads"));
+}
+
+#[test]
+fn equal_inputs_each_get_their_output_and_messages() {
+    let folder = Folder::with(&["in/a.spv", "in/b.spv", "in/d.spv"]);
+    let other = sample("vulkan/already_valid.spv");
+    folder.write("in/c.spv", &other);
+    let messages = folder.expect("stow in -o out -j 1 --explain", 0, "4 written (3 changed)").stderr;
+    let said_of = |name| messages.lines().filter_map(|line| line.strip_prefix(name)).collect::<Vec<_>>();
+    assert!(!said_of("in/a.spv").is_empty() && said_of("in/a.spv") == said_of("in/d.spv"));
+    let outputs = ["a", "b", "c", "d"].map(|name| folder.read(&format!("out/{name}.spv")));
+    assert_eq!(outputs, [repaired(), repaired(), other, repaired()]);
 }

@@ -76,8 +76,13 @@ fn replace(path: &Path, bytes: &[u8], old: Option<Permissions>) -> io::Result<()
             open(folder, OFlags::WRONLY | OFlags::TMPFILE | OFlags::CLOEXEC, Mode::from(0o666)).map(File::from)
         {
             fill(&file)?;
-            let unnamed = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&file));
-            let link = |name: &Path| linkat(CWD, &unnamed, CWD, name, AtFlags::SYMLINK_FOLLOW).map_err(io::Error::from);
+            let link = |name: &Path| {
+                // Before Linux 6.10, only the slower way is open to everyone.
+                let unnamed = || format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&file));
+                linkat(&file, "", CWD, name, AtFlags::EMPTY_PATH)
+                    .or_else(|_| linkat(CWD, unnamed(), CWD, name, AtFlags::SYMLINK_FOLLOW))
+                    .map_err(io::Error::from)
+            };
             if old.is_none() && link(path).is_ok() {
                 return Ok(());
             }

@@ -1,8 +1,9 @@
 //! Finds the inputs, and gives each its output.
 
 use anyhow::bail;
-use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::ffi::{OsStr, OsString};
+use std::path::{Component, Path, PathBuf};
 use walkdir::WalkDir;
 
 #[derive(Clone)]
@@ -117,6 +118,11 @@ pub fn plan(inputs: &[PathBuf], output: &Path) -> anyhow::Result<Vec<Job>> {
     Ok(mirror(inputs, output))
 }
 
+/// The path with nothing but names in it.
+fn plain(path: &Path) -> PathBuf {
+    path.components().filter(|part| matches!(part, Component::Normal(_))).collect()
+}
+
 /// Lays the inputs out under `output` as they lie under the deepest folder that holds them all.
 fn mirror(inputs: &[PathBuf], output: &Path) -> Vec<Job> {
     let anchor = |input: &PathBuf| if input.is_dir() { input.clone() } else { input.parent().unwrap_or(input).into() };
@@ -128,34 +134,31 @@ fn mirror(inputs: &[PathBuf], output: &Path) -> Vec<Job> {
         .find(|top| anchors.iter().all(|(anchor, _)| anchor.starts_with(top)))
         .unwrap_or(Path::new(""));
     let output_root = resolved(output);
-    let mut seen = HashSet::new();
+    // These paths are all spelled one way, so they can be compared as text, which is faster.
+    let mut seen = FxHashSet::<OsString>::default();
     // Each source, where it is, and its path below the output.
     let mut placed = Vec::new();
     for (input, (absolute, anchor)) in inputs.iter().zip(&anchors) {
+        let below_top = plain(absolute.strip_prefix(top).unwrap_or(absolute));
         for source in sources(input, Some(&output_root)) {
             let (Source::File(path) | Source::Unreadable(path, _)) = &source else { continue };
-            let location = absolute.join(path.strip_prefix(anchor).unwrap_or(path));
-            let mut relative: PathBuf = location
-                .strip_prefix(top)
-                .unwrap_or(&location)
-                .components()
-                .filter(|part| matches!(part, std::path::Component::Normal(_)))
-                .collect();
+            let below_anchor = plain(path.strip_prefix(anchor).unwrap_or(path));
+            let (location, mut relative) = (absolute.join(&below_anchor), below_top.join(&below_anchor));
             if has_extension(&relative, "spvasm") {
                 relative.set_extension("spv");
             }
-            placed.extend(seen.insert(location.clone()).then_some((source, location, relative)));
+            placed.extend(seen.insert(location.clone().into()).then_some((source, location, relative)));
         }
     }
-    let mut claims = HashMap::<&Path, usize>::new();
-    placed.iter().for_each(|(.., relative)| *claims.entry(relative).or_default() += 1);
+    let mut claims = FxHashMap::<&OsStr, usize>::default();
+    placed.iter().for_each(|(.., relative)| *claims.entry(relative.as_os_str()).or_default() += 1);
     let job = |(source, location, relative): &(Source, PathBuf, PathBuf)| {
         let (path, target) = (output.join(relative), output_root.join(relative));
         let destination = match () {
-            () if claims[relative.as_path()] > 1 => {
+            () if claims[relative.as_os_str()] > 1 => {
                 Err(format!("another input has the same output, {}", path.display()))
             }
-            () if target != *location && seen.contains(&target) => {
+            () if seen.contains(target.as_os_str()) && target != *location => {
                 Err(format!("its output, {}, is another input", path.display()))
             }
             () => Ok(Destination::File(path)),

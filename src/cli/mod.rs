@@ -9,6 +9,7 @@ mod isolation;
 mod jobs;
 mod messages;
 mod report;
+mod twins;
 mod wgpu;
 
 use args::{Arguments, Command, Transform};
@@ -59,9 +60,10 @@ fn transform(arguments: &Transform) -> bool {
         _ => {}
     }
 
+    let twins = twins::Twins::new(&options, jobs.len());
     let work = |job: &Job| {
         let destination = job.destination.as_ref().map_err(|why| Failure::File(why.clone()))?;
-        let mut output = spirv_stow::transform(&files::read(&job.source)?, &options)?;
+        let mut output = twins.transform(files::read(&job.source)?)?;
         let bytes = match destination.extension().as_deref() {
             Some("spvasm") => output.to_assembly()?.into_bytes(),
             Some("wgsl") => output.to_wgsl()?.into_bytes(),
