@@ -36,6 +36,7 @@ mod link {
         };
         // Loading shared libraries takes a sixth of a small module's run.
         let mut wishes = vec![vec!["-static-pie".to_owned(), format!("-L{out}")]];
+        wishes.push(vec!["-Wl,-z,pack-relative-relocs".into()]);
         if var("PROFILE").is_ok_and(|profile| profile == "release") {
             // GNU ld, unlike lld, acts on the `-flto` in `.cargo/config.toml`, and that takes a while.
             wishes.push(vec!["-fuse-ld=bfd".into(), "-flto=auto".into()]);

@@ -7,9 +7,16 @@ use spirv_stow::{Options, Validation};
 use std::ffi::OsStr;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-const STOW: &str = env!("CARGO_BIN_EXE_spirv-stow");
+/// A copy of the command, as `cargo install` makes. The linker's own file starts a tenth slower, for as long as it
+/// is cached in the small pieces that it was written in.
+static STOW: LazyLock<&str> = LazyLock::new(|| {
+    let copy = concat!(env!("CARGO_TARGET_TMPDIR"), "/spirv-stow");
+    std::fs::copy(env!("CARGO_BIN_EXE_spirv-stow"), copy).unwrap();
+    copy
+});
 
 /// The arguments that are not cargo's own.
 pub fn arguments() -> Vec<String> {
@@ -31,7 +38,7 @@ pub fn median(mut prepare: impl FnMut(), mut run: impl FnMut()) -> Duration {
 
 /// The command line for these flags, or for `report`.
 pub fn ours(flags: &str, input: &Path, output: &Path) -> Vec<String> {
-    let line = [STOW].into_iter().chain(flags.split_whitespace()).chain(input.to_str());
+    let line = [*STOW].into_iter().chain(flags.split_whitespace()).chain(input.to_str());
     line.chain(["-o", output.to_str().unwrap()].into_iter().filter(|_| flags != "report")).map(String::from).collect()
 }
 

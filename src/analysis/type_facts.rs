@@ -1,21 +1,20 @@
 //! Sets of types, by what they contain.
 
-use crate::ir::{Id, Index, Instruction, InstructionExt, Op};
-use rustc_hash::FxHashSet;
+use crate::ir::{Id, IdMap, Index, Instruction, InstructionExt, Op};
 
-pub struct TypeSet(FxHashSet<Id>);
+pub struct TypeSet(IdMap<bool>);
 
 impl TypeSet {
     /// The types that satisfy `test`, or hold one that does. Pointers are not followed.
     pub fn containing(index: &Index, test: impl Fn(&Instruction) -> bool) -> Self {
-        let mut set = FxHashSet::default();
+        let mut set = IdMap::new(index.module.header.bound);
         for inst in index.module.types_global_values.iter().filter(|inst| inst.op().is_type()) {
             let holds = matches!(
                 inst.op(),
                 Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray | Op::TypeMatrix | Op::TypeVector
             );
-            if test(inst) || holds && inst.ids_from(0).any(|part| set.contains(&part)) {
-                set.insert(inst.id());
+            if test(inst) || holds && inst.ids_from(0).any(|part| set[part]) {
+                set[inst.id()] = true;
             }
         }
         Self(set)
@@ -41,6 +40,6 @@ impl TypeSet {
     }
 
     pub fn contains(&self, ty: Id) -> bool {
-        self.0.contains(&ty)
+        self.0[ty]
     }
 }

@@ -8,6 +8,7 @@ use crate::diag::{Diagnostic, Result};
 use crate::ir::{Id, IdMap, Instruction, InstructionExt, Op, Operand, grammar};
 use rspirv::grammar::{self as syntax, ExtInstOp, InstructionTable, LogicalOperand, OperandKind, OperandQuantifier};
 use rustc_hash::FxHashMap;
+use spirv::Decoration::{ArrayStride, Binding, DescriptorSet, Location, MatrixStride, Offset};
 
 pub struct OperandReader {
     bound: Id,
@@ -57,7 +58,10 @@ impl Cursor<'_> {
         let mut bytes = super::to_bytes(words);
         while bytes.pop_if(|byte| *byte == 0).is_some() {}
         match String::from_utf8(bytes) {
-            Ok(text) if !text.contains('\0') => self.inst.operands.push(Operand::LiteralString(text)),
+            // Only the last word holds a zero.
+            Ok(text) if !text.bytes().rev().take(3).any(|byte| byte == 0) => {
+                self.inst.operands.push(Operand::LiteralString(text))
+            }
             _ => self.inst.operands.extend(words.iter().copied().map(Operand::LiteralBit32)),
         }
         Ok(())
@@ -200,7 +204,8 @@ impl OperandReader {
         let operand = decode_enumerant(kind, word).ok_or_else(unknown)?;
         match operand {
             // The commonest by far; `additional_operands` allocates.
-            Operand::MemoryAccess(spirv::MemoryAccess::ALIGNED) => {
+            Operand::MemoryAccess(spirv::MemoryAccess::ALIGNED)
+            | Operand::Decoration(Offset | Location | Binding | DescriptorSet | ArrayStride | MatrixStride) => {
                 cursor.inst.operands.push(operand);
                 cursor.push(Operand::LiteralBit32)
             }

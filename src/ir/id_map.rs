@@ -69,3 +69,27 @@ impl<T> ScratchMap<T> {
         self.entries.clear();
     }
 }
+
+/// A list for each id, all in one allocation.
+pub struct IdLists<T> {
+    items: Vec<T>,
+    ranges: IdMap<(u32, u32)>,
+}
+
+impl<T> IdLists<T> {
+    /// `pairs` are sorted by id.
+    pub fn of_sorted(pairs: Vec<(Id, T)>) -> Self {
+        let (mut ranges, mut start) = (IdMap::new(pairs.last().map_or(0, |last| last.0 + 1)), 0);
+        for run in pairs.chunk_by(|a, b| a.0 == b.0) {
+            ranges[run[0].0] = (start, start + run.len() as u32);
+            start += run.len() as u32;
+        }
+        Self { items: pairs.into_iter().map(|pair| pair.1).collect(), ranges }
+    }
+
+    #[inline]
+    pub fn get(&self, id: Id) -> &[T] {
+        let (start, end) = self.ranges[id];
+        &self.items[start as usize..end as usize]
+    }
+}

@@ -1,5 +1,6 @@
 //! Definitions, decorations and names by id. It borrows the module, so it cannot go stale.
 
+use super::id_map::IdLists;
 use super::{
     Decoration, Defs, Function, FunctionExt, Id, IdMap, Instruction, InstructionExt, Module, Op, Operand, instruction,
 };
@@ -11,8 +12,8 @@ pub struct Index<'m> {
     defs: IdMap<Option<&'m Instruction>>,
     /// The functions, numbered from 1.
     positions: IdMap<u32>,
-    decorations: OnceCell<FxHashMap<Id, Vec<Applied<'m>>>>,
-    names: OnceCell<FxHashMap<Id, Vec<&'m Instruction>>>,
+    decorations: OnceCell<IdLists<Applied<'m>>>,
+    names: OnceCell<IdLists<&'m Instruction>>,
     /// Each function's first `OpEntryPoint`.
     entries: OnceCell<FxHashMap<Id, &'m Instruction>>,
 }
@@ -100,7 +101,7 @@ impl<'m> Index<'m> {
     }
 
     pub fn decorations(&self, id: Id) -> &[Applied<'m>] {
-        self.decorations.get_or_init(|| collect_decorations(self.module)).get(&id).map_or(&[], |applied| applied)
+        self.decorations.get_or_init(|| collect_decorations(self.module)).get(id)
     }
 
     /// The decorations of one member, or with `None` of the id as a whole.
@@ -146,11 +147,11 @@ impl<'m> Index<'m> {
     /// The `OpName` and `OpMemberName` instructions for an id.
     pub fn names(&self, id: Id) -> &[&'m Instruction] {
         let collect = || {
-            let mut names = FxHashMap::<Id, Vec<_>>::default();
-            self.module.debug_names.iter().for_each(|inst| names.entry(inst.id_at(0)).or_default().push(inst));
-            names
+            let mut names: Vec<_> = self.module.debug_names.iter().map(|inst| (inst.id_at(0), inst)).collect();
+            names.sort_by_key(|&(id, _)| id);
+            IdLists::of_sorted(names)
         };
-        self.names.get_or_init(collect).get(&id).map_or(&[], |names| names)
+        self.names.get_or_init(collect).get(id)
     }
 
     /// An id's name, or failing that the name that it is linked by.
@@ -169,26 +170,27 @@ impl<'m> Index<'m> {
     }
 }
 
-fn collect_decorations(module: &Module) -> FxHashMap<Id, Vec<Applied<'_>>> {
-    let mut table = FxHashMap::<Id, Vec<_>>::default();
-    for inst in &module.annotations {
-        if let Some(decoration) = inst.decoration() {
-            table.entry(inst.id_at(0)).or_default().push(Applied { inst, member: inst.literal_at(1), decoration });
-        }
-    }
+fn collect_decorations(module: &Module) -> IdLists<Applied<'_>> {
+    let sort = |all: &mut Vec<(Id, Applied)>| all.sort_by_key(|(target, applied)| (*target, applied.member));
+    let mut all = Vec::with_capacity(module.annotations.len());
+    all.extend(module.annotations.iter().filter_map(|inst| {
+        Some((inst.id_at(0), Applied { inst, member: inst.literal_at(1), decoration: inst.decoration()? }))
+    }));
+    sort(&mut all);
     let mut through_groups = Vec::new();
     for inst in
         module.annotations.iter().filter(|inst| matches!(inst.op(), Op::GroupDecorate | Op::GroupMemberDecorate))
     {
+        let group = &all
+            [all.partition_point(|pair| pair.0 < inst.id_at(0))..all.partition_point(|pair| pair.0 <= inst.id_at(0))];
         for (at, target) in (1..inst.operands.len()).map(|at| (at, inst.id_at(at))).filter(|&(_, target)| target != 0) {
-            let group = table.get(&inst.id_at(0)).into_iter().flatten();
-            through_groups
-                .extend(group.map(|applied| (target, Applied { member: inst.literal_at(at + 1), ..*applied })));
+            let member = inst.literal_at(at + 1);
+            through_groups.extend(group.iter().map(|(_, applied)| (target, Applied { member, ..*applied })));
         }
     }
-    for (target, applied) in through_groups {
-        table.entry(target).or_default().push(applied);
+    if !through_groups.is_empty() {
+        all.append(&mut through_groups);
+        sort(&mut all);
     }
-    table.values_mut().for_each(|all| all.sort_by_key(|applied| applied.member));
-    table
+    IdLists::of_sorted(all)
 }

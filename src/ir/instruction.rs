@@ -3,23 +3,36 @@
 use super::{Decoration, Id, Instruction, Op, Operand, StorageClass};
 use rspirv::grammar;
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 type Grammar = &'static grammar::Instruction<'static>;
 
 /// The grammar of an opcode. rspirv's own lookup searches its whole table.
+#[inline]
 pub fn grammar(opcode: u32) -> Option<Grammar> {
-    static BY_OPCODE: LazyLock<Vec<Option<Grammar>>> = LazyLock::new(|| {
-        let all = || grammar::INSTRUCTION_TABLE.iter();
-        let mut table = vec![None; all().map(|class| class.opcode as usize + 1).max().unwrap_or(0)];
-        for class in all() {
-            table[class.opcode as usize].get_or_insert(class);
+    /// Extensions' opcodes lie far apart above this, and most modules have none.
+    const CORE: usize = 512;
+    fn all() -> impl Iterator<Item = (usize, Grammar)> {
+        grammar::INSTRUCTION_TABLE.iter().map(|class| (class.opcode as usize, class))
+    }
+    fn table(opcodes: Range<usize>) -> Vec<Option<Grammar>> {
+        let mut table = vec![None; opcodes.len()];
+        for (opcode, class) in all().filter(|(opcode, _)| opcodes.contains(opcode)) {
+            table[opcode - opcodes.start].get_or_insert(class);
         }
         table
-    });
-    *BY_OPCODE.get(opcode as usize)?
+    }
+    static OF_CORE: LazyLock<Vec<Option<Grammar>>> = LazyLock::new(|| table(0..CORE));
+    static OF_EXTENSIONS: LazyLock<Vec<Option<Grammar>>> =
+        LazyLock::new(|| table(CORE..all().map(|(opcode, _)| opcode + 1).max().unwrap_or(CORE)));
+    match (opcode as usize).checked_sub(CORE) {
+        None => OF_CORE[opcode as usize],
+        Some(above) => *OF_EXTENSIONS.get(above)?,
+    }
 }
 
+#[inline]
 pub fn instruction(op: Op, result_type: Option<Id>, result_id: Option<Id>, operands: Vec<Operand>) -> Instruction {
     let class = grammar(op as u32).expect("every `Op` is in the grammar");
     Instruction { class, result_type, result_id, operands }

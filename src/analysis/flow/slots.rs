@@ -14,7 +14,7 @@ pub struct Slots {
 impl Slots {
     /// `is_tracked` picks the types that take one slot.
     pub fn new(index: &Index, is_tracked: impl Fn(Type) -> bool) -> Result<Self> {
-        let mut slots = Self { widths: IdMap::default(), offsets: FxHashMap::default() };
+        let mut slots = Self { widths: IdMap::new(index.module.header.bound), offsets: FxHashMap::default() };
         for inst in index.module.types_global_values.iter().filter(|inst| inst.op().is_type()) {
             let ty = if inst.op() == Op::TypeForwardPointer { inst.id_at(0) } else { inst.id() };
             let mut width = 0;
