@@ -45,6 +45,10 @@ pub use rspirv;
 
 use codec::Input;
 
+#[cfg(doctest)]
+#[doc = concat!(include_str!("../README.md"), include_str!("../docs/recipes.md"))]
+struct Manual;
+
 /// Transforms the contents of a file: a binary module in either byte order, or assembly text.
 ///
 /// Assembly has the version in its `; Version:` comment, else that of [`Options::target_env`], else the latest.

@@ -1,4 +1,4 @@
-//! Runs every `sh` block of the README and the manual.
+//! Runs every `sh` and `cmake` block of the README and the manual. Their `rust` blocks are doc tests.
 
 #![cfg(unix)]
 
@@ -7,41 +7,49 @@ mod support;
 use std::path::Path;
 use std::process::Command;
 
-#[test]
-fn the_commands_in_the_docs_work() {
+fn blocks(page: &Path, language: &str) -> Vec<String> {
+    let text = std::fs::read_to_string(page).unwrap();
+    text.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().into()).collect()
+}
+
+/// Runs a script with the command and SPIRV-Tools on `PATH`.
+fn run(script: &str, folder: &Path) {
     let programs =
         [Path::new(env!("CARGO_BIN_EXE_spirv-stow")).parent().unwrap().into(), support::tools::installed("spirv/bin")];
     let path =
         std::env::join_paths(programs.into_iter().chain(std::env::split_paths(&std::env::var_os("PATH").unwrap())))
             .unwrap();
-    let mut blocks = 0;
+    let mut bash = Command::new("bash");
+    let output = bash.args(["-euo", "pipefail", "-c", script]).env("PATH", &path).current_dir(folder).output().unwrap();
+    assert!(output.status.success(), "{script}\n{}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
+fn the_commands_in_the_docs_work() {
+    let mut count = 0;
     for page in support::files("docs", "md").into_iter().chain([support::repository("README.md")]) {
         let folder = tempfile::tempdir().unwrap();
         std::os::unix::fs::symlink(support::repository("shaders"), folder.path().join("shaders")).unwrap();
-        for block in std::fs::read_to_string(&page)
-            .unwrap()
-            .split("```sh\n")
-            .skip(1)
-            .map(|rest| rest.split("```").next().unwrap())
-        {
+        for block in blocks(&page, "sh") {
             // The binary under test stands in for the one that cargo would build.
-            let script = block.replace("cargo run --release --", "spirv-stow");
-            let output = Command::new("bash")
-                .args(["-euo", "pipefail", "-c", &script])
-                .env("PATH", &path)
-                .current_dir(&folder)
-                .output()
-                .unwrap();
-            assert!(
-                output.status.success(),
-                "{}:\n{block}\n{}",
-                page.display(),
-                String::from_utf8_lossy(&output.stderr)
-            );
-            blocks += 1;
+            run(&block.replace("cargo run --release --", "spirv-stow"), folder.path());
+            count += 1;
         }
     }
-    assert!(blocks >= 8);
+    assert!(count >= 8);
+}
+
+#[test]
+fn the_cmake_recipe_builds_a_repaired_module() {
+    let (folder, recipe) =
+        (tempfile::tempdir().unwrap(), blocks(&support::repository("docs/recipes.md"), "cmake").remove(0));
+    let input = std::fs::read(support::repository("shaders/vulkan/get_ref.spv")).unwrap();
+    std::fs::write(folder.path().join("blur.raw.spv"), &input).unwrap();
+    let project = format!("cmake_minimum_required(VERSION 3.18)\nproject(blur NONE)\n{recipe}");
+    std::fs::write(folder.path().join("CMakeLists.txt"), project).unwrap();
+    run("cmake -B build && cmake --build build", folder.path());
+    let built = std::fs::read(folder.path().join("build/blur.spv")).unwrap();
+    assert_eq!(built, support::transform(&input, &Default::default()).to_bytes());
 }
 
 #[test]
