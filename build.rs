@@ -2,6 +2,7 @@
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-env-changed=SPIRV_STOW_PLAIN_LINK");
     #[cfg(all(feature = "cli", feature = "bundled", target_os = "linux", target_env = "gnu"))]
     link::tune().expect("the build directory is writable");
 }
@@ -23,7 +24,7 @@ mod link {
 
     pub fn tune() -> io::Result<()> {
         let Ok(out) = var("OUT_DIR") else { return Ok(()) };
-        if var("HOST") != var("TARGET") {
+        if var("HOST") != var("TARGET") || var("SPIRV_STOW_PLAIN_LINK").is_ok() {
             return Ok(());
         }
         std::env::set_current_dir(&out)?;
@@ -34,9 +35,8 @@ mod link {
         let Ok(objects) = cc::Build::new().cpp(true).file("probe.cpp").try_compile_intermediates() else {
             return Ok(());
         };
-        // Loading shared libraries takes a sixth of a small module's run.
-        let mut wishes = vec![vec!["-static-pie".to_owned(), format!("-L{out}")]];
-        wishes.push(vec!["-Wl,-z,pack-relative-relocs".into()]);
+        // Loading shared libraries and relocating take a fifth of a small module's run.
+        let mut wishes = vec![vec!["-static".into(), "-no-pie".into(), format!("-L{out}")]];
         if var("PROFILE").is_ok_and(|profile| profile == "release") {
             // GNU ld, unlike lld, acts on the `-flto` in `.cargo/config.toml`, and that takes a while.
             wishes.push(vec!["-fuse-ld=bfd".into(), "-flto=auto".into()]);
