@@ -176,14 +176,12 @@ impl Scan<'_, '_> {
                 self.same(inst.id_at(0), inst.ty())?;
                 self.value(inst)
             }
-            op if self.rules.is_strict() && op as u32 >= Op::AtomicLoad as u32 && inst.is_atomic() => {
-                match index.pointer_of(inst.id_at(0)) {
-                    Some(pointer) if matches!(pointer.class, StorageClass::Function | StorageClass::Private) => {
-                        Err(format!("the target has no atomics on {:?} memory", pointer.class))
-                    }
-                    _ => Ok(()),
+            _ if inst.is_atomic() && self.rules.is_strict() => match index.pointer_of(inst.id_at(0)) {
+                Some(pointer) if matches!(pointer.class, StorageClass::Function | StorageClass::Private) => {
+                    Err(format!("the target has no atomics on {:?} memory", pointer.class))
                 }
-            }
+                _ => Ok(()),
+            },
             _ => self.value(inst),
         }
     }

@@ -19,6 +19,8 @@ pub struct Editor<'i, 'm> {
     interned: Option<FxHashMap<Key, Id>>,
     /// The interned numbers and simple types that were asked for, by keys that need no allocation.
     recent: FxHashMap<(Op, u32, u64), Id>,
+    /// The commonest of those, or 0.
+    uint: Id,
     /// New ids that stand for an old one, and so share its decorations.
     ancestors: FxHashMap<Id, Id>,
     pub(super) twins: FxHashMap<Id, Id>,
@@ -58,6 +60,7 @@ impl<'i, 'm> Editor<'i, 'm> {
             edits: Edits { bound: index.module.header.bound, ..Edits::default() },
             positions: IdMap::default(),
             recent: FxHashMap::default(),
+            uint: 0,
             interned: None,
             ancestors: FxHashMap::default(),
             twins: FxHashMap::default(),
@@ -160,7 +163,10 @@ impl<'i, 'm> Editor<'i, 'm> {
     }
 
     pub fn uint_type(&mut self) -> Id {
-        self.int_type(32, false)
+        if self.uint == 0 {
+            self.uint = self.int_type(32, false);
+        }
+        self.uint
     }
 
     pub fn vector_type(&mut self, element: Id, count: u32) -> Id {

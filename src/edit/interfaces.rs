@@ -1,12 +1,19 @@
 //! Keeps entry points' interface lists complete.
 
 use crate::analysis::CallGraph;
-use crate::ir::{FunctionExt, Id, IdMap, Index, InstructionExt, Module, Op, Operand, StorageClass, Version};
+use crate::ir::{
+    Function, FunctionExt, Id, IdMap, Index, Instruction, InstructionExt, Module, Op, Operand, StorageClass, Version,
+};
 use rustc_hash::FxHashSet;
 
 /// Lists every variable that an entry point reaches and must list. Says whether any was missing.
 pub fn complete_interfaces(module: &mut Module) -> bool {
-    if module.is_library() {
+    let listable: FxHashSet<Id> =
+        module.types_global_values.iter().filter(|inst| must_be_listed(module, inst)).map(InstructionExt::id).collect();
+    let lists_all = |entry: &Instruction| {
+        entry.ids_from(2).filter(|id| listable.contains(id)).collect::<FxHashSet<Id>>().len() == listable.len()
+    };
+    if module.entries().all(lists_all) {
         return false;
     }
     let missing = missing_variables(&Index::new(module));
@@ -17,20 +24,21 @@ pub fn complete_interfaces(module: &mut Module) -> bool {
     changed
 }
 
+fn must_be_listed(module: &Module, global: &Instruction) -> bool {
+    global.is_variable()
+        && (module.version() >= Version(4)
+            || matches!(global.class_at(0), Some(StorageClass::Input | StorageClass::Output)))
+}
+
 fn missing_variables(index: &Index) -> Vec<Vec<Id>> {
     let module = index.module;
-    let must_list = |id| {
-        let class = index.get(id).filter(|def| def.is_variable()).and_then(|def| def.class_at(0));
-        class.is_some_and(|class| {
-            module.version() >= Version(4) || matches!(class, StorageClass::Input | StorageClass::Output)
-        })
-    };
+    let must_list = |id| index.get(id).is_some_and(|def| must_be_listed(module, def));
     // The variables, and the constants that hold their addresses.
     let mut leads_to_variable = IdMap::<bool>::new(module.header.bound);
     for inst in module.types_global_values.iter().filter(|inst| inst.is_variable() || inst.op().is_constant()) {
         leads_to_variable[inst.id()] = must_list(inst.id()) || inst.ids_from(0).any(|id| leads_to_variable[id]);
     }
-    let named_by = |function: &crate::ir::Function| {
+    let named_by = |function: &Function| {
         let mut seen = FxHashSet::default();
         function
             .body()
@@ -46,7 +54,7 @@ fn missing_variables(index: &Index) -> Vec<Vec<Id>> {
         calls.callees[function].retain(|callee| matters[*callee]);
         matters[function] |= !calls.callees[function].is_empty();
     }
-    let missing_from = |entry: &crate::ir::Instruction| {
+    let missing_from = |entry: &Instruction| {
         let listed: FxHashSet<Id> = entry.ids_from(2).collect();
         let (mut seen, mut reached) = (FxHashSet::default(), Vec::new());
         let mut functions = Vec::from_iter(index.position(entry.id_at(1)));

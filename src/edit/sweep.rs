@@ -41,8 +41,8 @@ pub fn sweep(module: &mut Module, optional: impl Fn(&Instruction) -> bool) {
     for inst in module.types_global_values.iter().filter(|inst| inst.result_id.is_some() && optional(inst)) {
         unneeded[inst.id()] = Some(inst);
     }
-    let mut pending = Vec::new();
-    module.for_each(|inst| match inst.op() {
+    let (mut pending, mut defined) = (Vec::new(), IdMap::<bool>::new(module.header.bound));
+    let mut note_uses = |inst: &Instruction| match inst.op() {
         Op::Name
         | Op::MemberName
         | Op::TypeForwardPointer
@@ -52,20 +52,29 @@ pub fn sweep(module: &mut Module, optional: impl Fn(&Instruction) -> bool) {
         op if op.is_annotation() => pending.extend(inst.ids_from(1)),
         _ if unneeded[inst.id()].is_none() => pending.extend(inst.uses().filter(|&id| unneeded[id].is_some())),
         _ => {}
+    };
+    module.for_each(|inst| {
+        defined[inst.id()] = true;
+        note_uses(inst);
     });
     while let Some(id) = pending.pop() {
         pending.extend(unneeded[id].take().into_iter().flat_map(InstructionExt::uses));
     }
-    let mut keep =
-        module.types_global_values.iter().map(|inst| unneeded[inst.id()].is_none()).collect::<Vec<_>>().into_iter();
-    module.types_global_values.retain(|_| keep.next().unwrap_or(true));
-    drop_dangling(module);
+    for inst in module.types_global_values.iter().filter(|inst| unneeded[inst.id()].is_some()) {
+        defined[inst.id()] = false;
+    }
+    module.types_global_values.retain(|inst| defined[inst.id()]);
+    drop_mentions(module, &defined);
 }
 
 /// Removes deleted ids from names, decorations and interfaces. Debug information gets `DebugInfoNone` for them.
 pub fn drop_dangling(module: &mut Module) {
     let mut defined = IdMap::<bool>::new(module.header.bound);
     module.for_each(|inst| defined[inst.id()] = true);
+    drop_mentions(module, &defined);
+}
+
+fn drop_mentions(module: &mut Module, defined: &IdMap<bool>) {
     module.debug_names.retain(|inst| defined[inst.id_at(0)]);
     module.annotations.retain_mut(|inst| {
         let stride = match inst.op() {
@@ -93,7 +102,7 @@ pub fn drop_dangling(module: &mut Module) {
         .chain(module.asides.values().flatten())
         .any(|inst| inst.is_extended() && !inst.uses().all(|id| defined[id]))
     {
-        blank_debug_operands(module, &defined);
+        blank_debug_operands(module, defined);
     }
 }
 

@@ -44,15 +44,19 @@ pub enum Type {
 pub trait Defs {
     fn def(&self, id: Id) -> Option<&Instruction>;
 
+    #[inline]
     fn op_of(&self, id: Id) -> Op {
         self.def(id).map_or(Op::Nop, InstructionExt::op)
     }
 
     /// The type of a value, or 0.
+    #[inline]
     fn type_of(&self, id: Id) -> Id {
         self.def(id).map_or(0, InstructionExt::ty)
     }
 
+    // Inlined, most callers decode only the one kind that they ask about.
+    #[inline(always)]
     fn kind(&self, ty: Id) -> Type {
         let Some(def) = self.def(ty) else { return Type::Other };
         let literal = |position| def.literal_at(position).unwrap_or(0);
@@ -119,8 +123,9 @@ pub trait Defs {
     }
 
     /// The bits of an integer constant that no specialization can change.
+    #[inline]
     fn integer(&self, id: Id) -> Option<u64> {
-        let def = self.def(id)?;
+        let def = self.def(id).filter(|def| matches!(def.op(), Op::Constant | Op::ConstantNull))?;
         let Type::Int { bits: bits @ 1..=64, .. } = self.kind(def.ty()) else { return None };
         match (def.op(), def.operands.first()) {
             (Op::ConstantNull, _) => Some(0),
@@ -138,15 +143,18 @@ pub trait Defs {
     }
 
     /// The set that an extended instruction belongs to.
+    #[inline]
     fn ext_set(&self, inst: &Instruction) -> Option<ExtSet> {
         inst.is_extended().then(|| self.def(inst.id_at(0))).flatten().map(|import| ExtSet::named(&import.text_at(0)))
     }
 
     /// Whether removing this instruction cannot change what the module computes.
+    #[inline]
     fn is_informative(&self, inst: &Instruction) -> bool {
         inst.is_line() || self.ext_set(inst).is_some_and(ExtSet::is_informative)
     }
 
+    #[inline]
     fn debug_op(&self, inst: &Instruction) -> Option<DebugOp> {
         self.ext_set(inst).filter(|set| set.is_debug_info()).and(inst.literal_at(1)).map(DebugOp::numbered)
     }

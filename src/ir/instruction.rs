@@ -170,7 +170,7 @@ impl InstructionExt for Instruction {
     }
 
     fn is_atomic(&self) -> bool {
-        self.class.opname.starts_with("Atomic")
+        self.op() as u32 >= Op::AtomicLoad as u32 && self.class.opname.starts_with("Atomic")
     }
 }
 

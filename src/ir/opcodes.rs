@@ -21,3 +21,8 @@ pub fn is_integer_comparison(op: Op) -> bool {
 pub fn is_logical_operation(op: Op) -> bool {
     is_between(op, Op::LogicalEqual, Op::LogicalNot)
 }
+
+/// Equality, and the distance between two pointers.
+pub fn is_pointer_comparison(op: Op) -> bool {
+    is_between(op, Op::PtrEqual, Op::PtrDiff)
+}

@@ -76,6 +76,7 @@ pub struct Chain<'m> {
 }
 
 impl<'m> Chain<'m> {
+    #[inline]
     pub fn of(inst: &'m Instruction) -> Option<Self> {
         match inst.operation() {
             (Op::AccessChain | Op::InBoundsAccessChain, [base, indices @ ..]) => {

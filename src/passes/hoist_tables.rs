@@ -14,7 +14,7 @@ use super::Context;
 use crate::analysis::layout::Layout;
 use crate::analysis::variables::{Callers, Contents, Targets, Variable, Web, Webs, construction, opaque_types};
 use crate::diag::Result;
-use crate::edit::{self, Body, DroppedExports, Editor};
+use crate::edit::{self, Body, DroppedExports, Editor, Pruner};
 use crate::ir::{
     Decoration, Defs, Function, FunctionExt, Id, Index, InstructionExt, Module, Op, Operand, StorageClass, Type,
     id_operands,
@@ -95,6 +95,7 @@ struct Hoister<'a, 'i, 'm> {
     retyped: FxHashMap<Id, Id>,
     touched: BTreeSet<usize>,
     dropped: DroppedExports,
+    pruner: Pruner,
 }
 
 impl<'a, 'i, 'm> Hoister<'a, 'i, 'm> {
@@ -122,6 +123,7 @@ impl<'a, 'i, 'm> Hoister<'a, 'i, 'm> {
             retyped: FxHashMap::default(),
             touched: BTreeSet::new(),
             dropped: DroppedExports::default(),
+            pruner: Pruner::default(),
         }
     }
 
@@ -247,7 +249,7 @@ impl<'a, 'i, 'm> Hoister<'a, 'i, 'm> {
                 feeding.extend(def.ids_from(0).filter(|_| matches!(def.op(), Op::CompositeConstruct | Op::Bitcast)));
             }
         }
-        edit::Pruner::default().prune(&mut function, |inst| leftovers.contains(&inst.id()));
+        self.pruner.prune(&mut function, |inst| leftovers.contains(&inst.id()));
         for inst in function.all_inst_iter_mut() {
             inst.result_type = self.retyped.get(&inst.id()).copied().or(inst.result_type);
         }

@@ -2,6 +2,7 @@
 
 use super::{Edge, Graph, Node, NodeInfo, Origin, OriginList, Role, Site, Slots};
 use crate::diag::{Diagnostic, Result};
+use crate::ir::opcodes::is_pointer_comparison;
 use crate::ir::{Defs, Function, FunctionExt, Id, IdMap, Index, Instruction, InstructionExt, Op, Type, listed};
 use crate::limits;
 use rustc_hash::FxHashMap;
@@ -106,6 +107,8 @@ pub struct Flow<'i, 'm> {
     calls: Vec<Call<'m>>,
     /// For a call's result, its place among its function's calls.
     call_numbers: IdMap<Option<u32>>,
+    /// What compares, offsets or measures a pointer. It is rare, and has rules of its own.
+    arithmetic: Vec<Site<'m>>,
     /// Calls not yet bound, the next one last, so that functions are followed in program order.
     unbound: Vec<usize>,
     /// Calls whose arguments have grown. They wait for the unbound, which may grow them further.
@@ -131,6 +134,7 @@ impl<'i, 'm> Flow<'i, 'm> {
             instances: Vec::new(),
             calls: Vec::new(),
             call_numbers: IdMap::default(),
+            arithmetic: Vec::new(),
             unbound: Vec::new(),
             outdated: VecDeque::new(),
             visited: vec![false; index.module.functions.len()],
@@ -225,6 +229,11 @@ impl<'i, 'm> Flow<'i, 'm> {
         let result = self.node(site.instance, inst.id());
         let literals = || (0..inst.operands.len()).filter_map(|at| inst.literal_at(at));
         let ids = || inst.ids_from(0);
+        if is_pointer_comparison(inst.op())
+            || matches!(inst.op(), Op::PtrAccessChain | Op::InBoundsPtrAccessChain | Op::ArrayLength)
+        {
+            self.arithmetic.push(site);
+        }
         match (inst.operation().0, result, site.instance) {
             (Op::FunctionCall, _, Some(caller))
                 if index.function(inst.id_at(0)).is_some_and(|callee| !callee.blocks.is_empty()) =>
@@ -441,6 +450,14 @@ impl<'i, 'm> Flow<'i, 'm> {
         self.instances().flat_map(|instance| {
             self.function(instance).body().map(move |inst| Site { instance: Some(instance), inst })
         })
+    }
+
+    /// Those that compare a pointer, offset it, or take the length of its array.
+    pub fn arithmetic(&self) -> impl Iterator<Item = Site<'m>> {
+        self.arithmetic
+            .iter()
+            .copied()
+            .filter(|site| site.instance.is_some_and(|own| self.instances[own.number()].live))
     }
 
     /// Every operand that is one pointer, with its position, in every instance that can run.

@@ -8,6 +8,7 @@
 use super::Origins;
 use crate::analysis::flow::{Edge, Node, NodeInfo, Origin, Role};
 use crate::analysis::{Partition, TypeSet};
+use crate::ir::opcodes::is_pointer_comparison;
 use crate::ir::{Chain, Decoration, Defs, Id, Index, InstructionExt, Op, Pointer, StorageClass, Type};
 use crate::profile::Rules;
 use rustc_hash::FxHashMap;
@@ -153,6 +154,9 @@ impl Webs {
         let mut buffers = FxHashMap::default();
         for &node in members {
             let (info, web) = (flow.graph.info(node), self.web(node));
+            if self.faults[web].is_some() {
+                continue;
+            }
             let places = || flow.graph.origins(node).iter().filter_map(|&origin| origins.places.get(origin));
             let Some(declared) = index.pointer(info.ty) else {
                 self.blame(node, Fault::Handle);
@@ -195,7 +199,7 @@ impl Webs {
             };
             self.blame(node, fault);
         }
-        for site in flow.sites() {
+        for site in flow.arithmetic() {
             let operand = |position| flow.node(site.instance, site.inst.id_at(position));
             match (site.inst.op(), operand(0)) {
                 (Op::ArrayLength, Some(node)) if varies[self.web(node)] || offset[self.web(node)] => {
@@ -211,7 +215,7 @@ impl Webs {
     fn lower_compared_together(&mut self, origins: &Origins, rules: &Rules) {
         let flow = &origins.flow;
         let mut partners = FxHashMap::<usize, Vec<Node>>::default();
-        for site in flow.sites().filter(|site| matches!(site.inst.op(), Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff)) {
+        for site in flow.arithmetic().filter(|site| is_pointer_comparison(site.inst.op())) {
             let [Some(a), Some(b)] = [0, 1].map(|position| flow.node(site.instance, site.inst.id_at(position))) else {
                 continue;
             };
@@ -230,7 +234,8 @@ impl Webs {
                 }
             }
         }
-        let mut pending: Vec<usize> = (0..self.faults.len()).filter(|&web| self.faults[web].is_some()).collect();
+        let mut pending: Vec<usize> = partners.keys().copied().filter(|&web| self.faults[web].is_some()).collect();
+        pending.sort_unstable();
         while let Some(web) = pending.pop() {
             for node in partners.remove(&web).unwrap_or_default() {
                 let partner = self.web(node);

@@ -43,6 +43,7 @@ pub trait Numbers: Defs {
         self.pointer_of(pointer).map_or(0, |pointer| pointer.pointee)
     }
 
+    #[inline]
     fn glsl_op(&self, inst: &Instruction) -> Option<GlslStd450Op> {
         GlslStd450Op::from_u32(self.ext_set(inst).filter(|&set| set == ExtSet::Glsl).and(inst.literal_at(1))?)
     }

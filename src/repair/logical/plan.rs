@@ -5,6 +5,7 @@ use crate::analysis::flow::{Instance, Node, Origin, Role, Site};
 use crate::analysis::logical::{Origins, RootId};
 use crate::analysis::logical::{Place, Root, Source, Webs};
 use crate::diag::{Diagnostic, Result};
+use crate::ir::opcodes::is_pointer_comparison;
 use crate::ir::{
     Capability, Chain, Decoration, Defs, FunctionExt, Id, Instruction, InstructionExt, Op, StorageClass, Use,
     pointer_use,
@@ -211,8 +212,7 @@ impl<'m> Plan<'_, '_, 'm> {
     /// The comparisons that are made on tags and indices.
     fn lowered_comparisons(&self) -> impl Iterator<Item = (Site<'m>, [Node; 2])> {
         let flow = &self.origins.flow;
-        let comparisons =
-            flow.sites().filter(|site| matches!(site.inst.op(), Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff));
+        let comparisons = flow.arithmetic().filter(|site| is_pointer_comparison(site.inst.op()));
         let with_nodes = comparisons.filter_map(|site| {
             Some((site, [flow.node(site.instance, site.inst.id_at(0))?, flow.node(site.instance, site.inst.id_at(1))?]))
         });
@@ -231,6 +231,14 @@ impl<'m> Plan<'_, '_, 'm> {
     fn foreign_locals(&self, obstacles: &mut Vec<Obstacle>) -> Result<BTreeMap<Id, (Instance, Instance)>> {
         let (flow, index) = (&self.origins.flow, self.origins.flow.index);
         let mut locals = BTreeMap::new();
+        let is_foreign = |node| {
+            let user = flow.graph.info(node).owner;
+            self.roots(node)
+                .any(|(_, root)| root.source == Source::Opaque || root.owner.is_some() && root.owner != user)
+        };
+        if !flow.graph.nodes().any(|node| self.is_lowered(node) && is_foreign(node)) {
+            return Ok(locals);
+        }
         for (site, position, node) in flow.operands().filter(|&(.., node)| self.is_lowered(node)) {
             if !pointer_use(index, site.inst, position).dereferences() && !self.origins.calls_import(site) {
                 continue;
@@ -265,6 +273,9 @@ impl<'m> Plan<'_, '_, 'm> {
         let writes =
             || flow.operands().filter(|&(site, position, _)| pointer_use(index, site.inst, position) == Use::Write);
         let is_read_only = |node| self.places(node).next().is_some() && self.places(node).all(|place| place.read_only);
+        if !flow.graph.nodes().any(is_read_only) || !writes().any(|(.., node)| is_read_only(node)) {
+            return Ok(());
+        }
         let possible: FxHashSet<*const Instruction> = writes()
             .filter(|&(.., node)| self.places(node).any(|place| !place.read_only))
             .map(|(site, ..)| site.inst as _)
@@ -296,7 +307,7 @@ impl<'m> Plan<'_, '_, 'm> {
         let (flow, index) = (&self.origins.flow, self.origins.flow.index);
         // Places outside arrays that are offset: fine for as long as the result is only ever undefined.
         let mut stepped_past = FxHashSet::default();
-        for site in flow.sites() {
+        for site in flow.arithmetic() {
             let Some(chain) = Chain::of(site.inst).filter(|chain| chain.offset(index).is_some()) else { continue };
             let (Some(base), Some(result)) =
                 (flow.node(site.instance, chain.base), flow.node(site.instance, site.inst.id()))

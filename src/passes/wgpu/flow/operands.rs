@@ -50,10 +50,9 @@ impl<'i, 'm> Homes<'i, 'm> {
 
     /// The definition of a pointer or image from another block.
     fn recipe(&self, id: Id, block: Id) -> Option<&'m Instruction> {
-        self.index.get(id).filter(|def| {
+        self.is_foreign(id, block).then(|| self.index.get(id))?.filter(|def| {
             let makes_handle = matches!(def.op(), Op::Load | Op::SampledImage | Op::Image);
-            self.is_foreign(id, block)
-                && (Chain::of(def).is_some() || makes_handle && self.index.kind(def.ty()) == Type::Handle)
+            Chain::of(def).is_some() || makes_handle && self.index.kind(def.ty()) == Type::Handle
         })
     }
 
