@@ -58,10 +58,7 @@ impl Cursor<'_> {
         let mut bytes = super::to_bytes(words);
         while bytes.pop_if(|byte| *byte == 0).is_some() {}
         match String::from_utf8(bytes) {
-            // Only the last word holds a zero.
-            Ok(text) if !text.bytes().rev().take(3).any(|byte| byte == 0) => {
-                self.inst.operands.push(Operand::LiteralString(text))
-            }
+            Ok(text) if !text.contains('\0') => self.inst.operands.push(Operand::LiteralString(text)),
             _ => self.inst.operands.extend(words.iter().copied().map(Operand::LiteralBit32)),
         }
         Ok(())
