@@ -3,10 +3,10 @@
 //! A block that is split keeps its label on its first piece. Loop headers, phis, debug scopes and
 //! sampled images are put right as the pieces are made.
 
-use super::Editor;
+use super::{Editor, Handles, loads_variable};
 use crate::ir::{
-    Block, BlockExt, DebugOp, Decoration, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, StorageClass, Type,
-    id_operands, instruction,
+    Block, BlockExt, DebugOp, Decoration, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, id_operands,
+    instruction,
 };
 use rustc_hash::FxHashMap;
 
@@ -21,8 +21,8 @@ pub struct Body<'e, 'i, 'm> {
     last_pieces: FxHashMap<Id, Id>,
     /// The scope and the line in effect. Both end with their block.
     debug_state: [Option<Instruction>; 2],
-    /// This block's images and samplers, each with the piece that it was made in.
-    handles: FxHashMap<Id, (Id, Instruction)>,
+    /// This block's images and samplers.
+    handles: Handles,
     structured: bool,
     /// Whether every image that is loaded is in a descriptor, whatever its pointer was declared as.
     pub loads_only_descriptors: bool,
@@ -34,12 +34,6 @@ pub struct Fork {
     merge: Id,
     /// What each finished arm gave, and the piece that it ended in.
     results: Vec<(Vec<Id>, Id)>,
-}
-
-/// Whether it loads from anything but a descriptor, and so might find another image a second time.
-pub fn loads_variable(defs: &impl Defs, inst: &Instruction) -> bool {
-    inst.op() == Op::Load
-        && defs.pointer_of(inst.id_at(0)).is_some_and(|pointer| pointer.class != StorageClass::UniformConstant)
 }
 
 fn label(id: Id) -> Option<Instruction> {
@@ -70,7 +64,7 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
             original: (0, 0),
             last_pieces: FxHashMap::default(),
             debug_state: [None, None],
-            handles: FxHashMap::default(),
+            handles: Handles::default(),
             structured,
             loads_only_descriptors: false,
         }
@@ -108,45 +102,16 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
             _ => {}
         }
         if !self.handles.is_empty() {
-            self.remake_handles(&mut inst);
+            inst.uses_mut()
+                .for_each(|id| *id = self.handles.remake(self.editor, *id, self.label, &mut self.instructions));
         }
-        if matches!(inst.op(), Op::Load | Op::SampledImage | Op::Image | Op::CopyObject)
-            && self.editor.kind(inst.ty()) == Type::Handle
-            && self.may_repeat(&inst)
+        // A kernel's images are all arguments, which it may keep anywhere.
+        if inst.op() != Op::Load
+            || self.structured && (self.loads_only_descriptors || !loads_variable(self.editor, &inst))
         {
-            self.handles.insert(inst.id(), (self.label, inst.clone()));
+            self.handles.note(self.editor, &inst, self.label);
         }
         self.instructions.push(inst);
-    }
-
-    fn may_repeat(&self, inst: &Instruction) -> bool {
-        match inst.op() {
-            // A kernel's images are all arguments, which it may keep anywhere.
-            Op::Load => self.structured && (self.loads_only_descriptors || !loads_variable(self.editor, inst)),
-            _ => true,
-        }
-    }
-
-    /// An image or sampler must be used in the block that makes it.
-    fn remake_handles(&mut self, inst: &mut Instruction) {
-        let mut stale: Vec<Id> = inst.ids_from(0).collect();
-        let mut recipes = Vec::new();
-        while let Some(id) = stale.pop() {
-            if let Some((_, recipe)) =
-                self.handles.get(&id).filter(|(piece, _)| *piece != self.label && recipes.len() < 16)
-            {
-                stale.extend(recipe.ids_from(0));
-                recipes.push(recipe.clone());
-            }
-        }
-        let mut remade = FxHashMap::default();
-        for mut recipe in recipes.into_iter().rev() {
-            recipe.uses_mut().for_each(|id| *id = remade.get(id).copied().unwrap_or(*id));
-            let id = self.editor.fresh_like(recipe.id());
-            remade.insert(recipe.id(), id);
-            self.instructions.push(Instruction { result_id: Some(id), ..recipe });
-        }
-        inst.uses_mut().for_each(|id| *id = remade.get(id).copied().unwrap_or(*id));
     }
 
     /// Emits an instruction with a fresh result.
@@ -167,7 +132,7 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
     /// Gives `value` the id `id` too: by renaming it if it was only just made, else by a copy.
     pub fn define_as(&mut self, id: Id, ty: Id, value: Id) {
         match self.instructions.last_mut() {
-            Some(last) if last.id() == value && self.editor.is_fresh(value) && !self.handles.contains_key(&value) => {
+            Some(last) if last.id() == value && self.editor.is_fresh(value) && !self.handles.contains(value) => {
                 last.result_id = Some(id)
             }
             _ => self.push(instruction(Op::CopyObject, Some(ty), Some(id), id_operands([value]))),

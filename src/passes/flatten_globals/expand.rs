@@ -3,15 +3,14 @@
 use super::debug::InlinedAt;
 use super::template::{Templates, block, statement};
 use crate::diag::{Diagnostic, Result};
-use crate::edit::loads_variable;
-use crate::edit::{self, Editor};
+use crate::edit::{self, Editor, Handles, loads_variable};
 use crate::ir::{
     Block, BlockExt, Chain, DebugOp, Decoration, Defs, Function, FunctionExt, Id, Instruction, InstructionExt, Op,
-    Operand, StorageClass, Type, id_operands, instruction,
+    Operand, StorageClass, id_operands, instruction,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// How many instructions may stand between an argument and its declaration, or be made again for it.
+/// How many instructions may stand between an argument and its declaration.
 const STEPS: usize = 16;
 
 /// One copy of a function, being written.
@@ -39,15 +38,15 @@ struct Expander<'t, 'e, 'i, 'm> {
     /// share one variable, and inlining does not multiply private memory.
     shared: FxHashMap<Id, Id>,
     declared: FxHashSet<Id>,
-    /// In a shader: how each image and sampler was made, and in which block.
-    handles: Option<FxHashMap<Id, (Id, Instruction)>>,
+    /// `None` in a kernel.
+    handles: Option<Handles>,
     /// Those that were arguments. They must be made in each block that uses them.
     passed_handles: FxHashSet<Id>,
 }
 
 /// The blocks of `host`, with every site expanded.
 pub fn expand(editor: &mut Editor, templates: &Templates, host: &Function) -> Result<Vec<Block>> {
-    let handles = (!editor.index.module.is_kernel()).then(FxHashMap::default);
+    let handles = (!editor.index.module.is_kernel()).then(Handles::default);
     let mut expander = Expander {
         editor,
         templates,
@@ -124,38 +123,19 @@ impl<'t> Expander<'t, '_, '_, '_> {
     }
 
     fn is_handle(&self, id: Id) -> bool {
-        self.handles.as_ref().is_some_and(|handles| handles.contains_key(&id))
+        self.handles.as_ref().is_some_and(|handles| handles.contains(id))
     }
 
     fn push(&mut self, mut inst: Instruction, label: Id, code: &mut Vec<Instruction>) {
-        if !self.passed_handles.is_empty() && inst.op() != Op::Phi && !self.editor.is_informative(&inst) {
-            for id in inst.uses_mut() {
-                if self.passed_handles.contains(id) {
-                    *id = self.remake(*id, label, code, &mut { STEPS });
+        if let Some(handles) = &mut self.handles {
+            if !self.passed_handles.is_empty() && inst.op() != Op::Phi && !self.editor.is_informative(&inst) {
+                for id in inst.uses_mut().filter(|id| self.passed_handles.contains(id)) {
+                    *id = handles.remake(self.editor, *id, label, code);
                 }
             }
-        }
-        let makes_handle = matches!(inst.op(), Op::Load | Op::SampledImage | Op::Image | Op::CopyObject);
-        if let Some(handles) = self.handles.as_mut().filter(|_| makes_handle)
-            && self.editor.kind(inst.ty()) == Type::Handle
-        {
-            handles.insert(inst.id(), (label, inst.clone()));
+            handles.note(self.editor, &inst, label);
         }
         code.push(inst);
-    }
-
-    fn remake(&mut self, handle: Id, label: Id, code: &mut Vec<Instruction>, steps_left: &mut usize) -> Id {
-        let known = self.handles.as_ref().and_then(|handles| handles.get(&handle));
-        let Some((_, mut recipe)) = known.filter(|(made_in, _)| *made_in != label && *steps_left > 0).cloned() else {
-            return handle;
-        };
-        *steps_left -= 1;
-        recipe.uses_mut().for_each(|id| *id = self.remake(*id, label, code, steps_left));
-        let id = self.editor.fresh_like(handle);
-        recipe.result_id = Some(id);
-        self.handles.get_or_insert_default().insert(id, (label, recipe.clone()));
-        code.push(recipe);
-        id
     }
 
     /// `original` is the call as the caller's template has it, and `outer` the caller's ids.

@@ -7,8 +7,7 @@ use super::structure::Structure;
 use super::template::statement;
 use crate::analysis::TypeSet;
 use crate::diag::{Diagnostic, Result};
-use crate::edit::Editor;
-use crate::edit::loads_variable;
+use crate::edit::{Editor, loads_variable, makes_handle};
 use crate::ir::{
     Block, BlockExt, Chain, Defs, Function, FunctionExt, Id, Instruction, InstructionExt, Op, Operand, StorageClass,
     Type, id_operands, instruction,
@@ -128,7 +127,7 @@ impl Spiller<'_, '_, '_> {
                 Chain::of(&recipe).is_some() || matches!(recipe.op(), Op::CopyObject | Op::ImageTexelPointer)
             }
             Type::Handle if loads_variable(self.editor, &recipe) => false,
-            Type::Handle if matches!(recipe.op(), Op::Load | Op::SampledImage | Op::Image | Op::CopyObject) => true,
+            Type::Handle if makes_handle(self.editor, &recipe) => true,
             Type::Handle => return Err(unkeepable("an image or sampler")),
             _ => false,
         };
