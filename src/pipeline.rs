@@ -21,7 +21,7 @@ pub struct Output {
     /// What the passes did.
     pub events: Vec<Event>,
     /// Where the `wgpu` profile has put the resources.
-    pub bindings: crate::wgpu::Bindings,
+    pub bindings: passes::wgpu::Bindings,
     /// How long each step took, under [`Options::timings`].
     pub timings: Vec<(&'static str, Duration)>,
 }

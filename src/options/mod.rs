@@ -1,5 +1,7 @@
 //! What to do with a module.
 
+pub(crate) mod wgpu;
+
 use crate::profile::{Pass, Profile, TargetEnv};
 use std::path::PathBuf;
 
@@ -38,7 +40,7 @@ pub struct Options {
     /// Whether [`Pass::FlattenGlobals`] also inlines the functions that use Workgroup variables.
     pub flatten_workgroup_users: bool,
     /// Choices for the `wgpu` profile.
-    pub wgpu: crate::wgpu::Options,
+    pub wgpu: wgpu::Options,
     /// Whether to record every change and skipped candidate in [`Output::events`](crate::Output::events).
     pub explain: bool,
     /// Whether to record [`Output::timings`](crate::Output::timings).

@@ -9,9 +9,11 @@
 //! Cost: each origin crosses each edge once, and instances stay within the clone budget.
 
 mod graph;
+mod model;
 mod slots;
 mod solver;
 
 pub use graph::{Edge, Graph, Node, NodeInfo, Origin, OriginList, Role, Site};
+pub use model::{Model, Precision, SlotOrigins};
 pub use slots::Slots;
-pub use solver::{Flow, Instance, Model, Precision, SlotOrigins};
+pub use solver::{Flow, Instance};

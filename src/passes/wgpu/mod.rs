@@ -10,7 +10,6 @@ mod features;
 mod flow;
 mod informative;
 mod memory;
-mod options;
 mod reflection;
 mod resources;
 mod rewrite;
@@ -19,8 +18,8 @@ mod unused;
 mod values;
 mod varyings;
 
+pub use crate::options::wgpu::{Options, SpecValue, StorageFormat};
 pub use bindings::{Bindings, FixedConstant, Kernel, KernelInput, Resource, ResourceKind, Slot};
-pub use options::{Options, SpecValue, StorageFormat};
 
 use super::Context;
 use crate::diag::{Diagnostic, Result};

@@ -17,6 +17,7 @@ mod explain;
 mod forms;
 mod memory;
 mod plan;
+mod refusals;
 mod rewrite;
 mod value;
 

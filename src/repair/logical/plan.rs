@@ -1,19 +1,15 @@
 //! Reviews an analysis before anything is written: what must be refused, and what must first change.
 
 use crate::analysis::CallGraph;
-use crate::analysis::flow::{Instance, Node, Origin, Role, Site};
-use crate::analysis::logical::{Origins, RootId};
-use crate::analysis::logical::{Place, Root, Source, Webs};
+use crate::analysis::flow::{Instance, Node, Role, Site};
+use crate::analysis::logical::{Origins, Place, Root, RootId, Source, Webs};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::opcodes::is_pointer_comparison;
-use crate::ir::{
-    Capability, Chain, Decoration, Defs, FunctionExt, Id, Instruction, InstructionExt, Op, StorageClass, Use,
-    pointer_use,
-};
+use crate::ir::{Capability, Defs, FunctionExt, Id, Instruction, InstructionExt, Op, StorageClass, pointer_use};
 use crate::log::Log;
 use crate::repair::roots::Roots;
 use crate::repair::{Reach, Request, class_conflict};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 
 pub struct Plan<'a, 'i, 'm> {
@@ -78,12 +74,12 @@ impl<'m> Plan<'_, '_, 'm> {
     }
 
     /// The function with unknown callers whose parameter this root is.
-    fn fixed_function(&self, root: &Root) -> Option<Id> {
+    pub fn fixed_function(&self, root: &Root) -> Option<Id> {
         let flow = &self.origins.flow;
         root.owner.filter(|&owner| root.is_parameter() && flow.is_fixed(owner)).map(|owner| flow.function(owner).id())
     }
 
-    fn refusal(&self, code: &'static str, message: String, site: Site, node: Node) -> Diagnostic {
+    pub fn refusal(&self, code: &'static str, message: String, site: Site, node: Node) -> Diagnostic {
         Diagnostic::unsupported(code, message)
             .at(self.origins.flow.index.locate(site.inst))
             .with_notes(self.origins.trails(node))
@@ -210,7 +206,7 @@ impl<'m> Plan<'_, '_, 'm> {
     }
 
     /// The comparisons that are made on tags and indices.
-    fn lowered_comparisons(&self) -> impl Iterator<Item = (Site<'m>, [Node; 2])> {
+    pub fn lowered_comparisons(&self) -> impl Iterator<Item = (Site<'m>, [Node; 2])> {
         let flow = &self.origins.flow;
         let comparisons = flow.arithmetic().filter(|site| is_pointer_comparison(site.inst.op()));
         let with_nodes = comparisons.filter_map(|site| {
@@ -265,116 +261,5 @@ impl<'m> Plan<'_, '_, 'm> {
             }
         }
         Ok(locals)
-    }
-
-    /// A write to read-only memory is undefined, so where it is one case of several it cannot be meant to run.
-    fn check_writes(&self, log: &mut Log) -> Result<()> {
-        let (flow, index) = (&self.origins.flow, self.origins.flow.index);
-        let writes =
-            || flow.operands().filter(|&(site, position, _)| pointer_use(index, site.inst, position) == Use::Write);
-        let is_read_only = |node| self.places(node).next().is_some() && self.places(node).all(|place| place.read_only);
-        if !flow.graph.nodes().any(is_read_only) || !writes().any(|(.., node)| is_read_only(node)) {
-            return Ok(());
-        }
-        let possible: FxHashSet<*const Instruction> = writes()
-            .filter(|&(.., node)| self.places(node).any(|place| !place.read_only))
-            .map(|(site, ..)| site.inst as _)
-            .collect();
-        let mut reported = FxHashSet::default();
-        for (site, _, node) in writes().filter(|&(.., node)| is_read_only(node)) {
-            let always_runs = site.instance.is_some_and(|instance| {
-                flow.function(instance).blocks[0].instructions.as_ptr_range().contains(&(site.inst as _))
-            });
-            if always_runs || !possible.contains(&(site.inst as _)) {
-                let message = format!("a write through {} can only reach read-only memory", flow.node_label(node));
-                return Err(self
-                    .refusal("read-only-store", message, site, node)
-                    .with_help("copy the value into a local, and pass that"));
-            }
-            if reported.insert(flow.graph.info(node).value) {
-                log.notice(format!(
-                    "left out a conditional write through {} for the calls that pass read-only memory",
-                    flow.node_label(node)
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    /// Adding to a lowered pointer adds to its last index, and comparing compares indices. That is
-    /// right only within an array.
-    fn check_arithmetic(&self) -> Result<()> {
-        let (flow, index) = (&self.origins.flow, self.origins.flow.index);
-        // Places outside arrays that are offset: fine for as long as the result is only ever undefined.
-        let mut stepped_past = FxHashSet::default();
-        for site in flow.arithmetic() {
-            let Some(chain) = Chain::of(site.inst).filter(|chain| chain.offset(index).is_some()) else { continue };
-            let (Some(base), Some(result)) =
-                (flow.node(site.instance, chain.base), flow.node(site.instance, site.inst.id()))
-            else {
-                continue;
-            };
-            let stride = |ty| index.literal(ty, Decoration::ArrayStride);
-            for (&origin, place) in flow
-                .graph
-                .origins(base)
-                .iter()
-                .filter(|_| self.is_lowered(result))
-                .filter_map(|origin| Some((origin, self.origins.places.get(*origin)?)))
-            {
-                let root = self.origins.places.root(place.root);
-                let is_own = matches!(
-                    place.pointer.class,
-                    StorageClass::Function | StorageClass::Private | StorageClass::Workgroup
-                ) && self.fixed_function(root).is_none();
-                let why = match place.array {
-                    Some(array)
-                        if stride(array).zip(stride(index.type_of(chain.base))).is_some_and(|(a, b)| a != b) =>
-                    {
-                        "by a stride that is not its array's"
-                    }
-                    None if !is_own => "but does not point into an array",
-                    None => {
-                        stepped_past
-                            .extend([Some(origin), self.origins.follow(site.inst, origin)].into_iter().flatten());
-                        continue;
-                    }
-                    Some(_) => continue,
-                };
-                return Err(self.refusal(
-                    "pointer-arithmetic",
-                    format!("{} is offset {why}", flow.node_label(base)),
-                    site,
-                    base,
-                ));
-            }
-        }
-        for (site, nodes) in self.lowered_comparisons() {
-            let mut descriptors = FxHashMap::<RootId, (Origin, bool)>::default();
-            for (node, origin) in
-                nodes.into_iter().flat_map(|node| flow.graph.origins(node).iter().map(move |&origin| (node, origin)))
-            {
-                let Some(place) = self.origins.places.get(origin) else { continue };
-                let (first, is_dynamic) =
-                    *descriptors.entry(place.root).or_insert((origin, place.has_dynamic_descriptor()));
-                let why = match () {
-                    () if stepped_past.contains(&origin) => "is offset outside any array",
-                    () if first != origin && (is_dynamic || place.has_dynamic_descriptor()) => {
-                        "indexes an array of resources"
-                    }
-                    () if self.origins.places.root(place.root).source == Source::Opaque => {
-                        "comes from somewhere unknown"
-                    }
-                    () => continue,
-                };
-                return Err(self.refusal(
-                    "pointer-comparison",
-                    format!("{} is compared, but {why}", flow.node_label(node)),
-                    site,
-                    node,
-                ));
-            }
-        }
-        Ok(())
     }
 }

@@ -1,14 +1,15 @@
 //! The part of the analysis that both addressing models share: values, calls and instances.
 
-use super::{Edge, Graph, Node, NodeInfo, Origin, OriginList, Role, Site, Slots};
+mod queries;
+
+use super::{Edge, Graph, Model, Node, NodeInfo, Origin, Precision, Role, Site, Slots};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::opcodes::is_pointer_comparison;
-use crate::ir::{Defs, Function, FunctionExt, Id, IdMap, Index, Instruction, InstructionExt, Op, Type, listed};
+use crate::ir::{Defs, FunctionExt, Id, IdMap, Index, Instruction, InstructionExt, Op};
 use crate::limits;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::collections::VecDeque;
-use std::hash::Hash;
 
 /// How often a call may move to a more general instance before it joins the shared one.
 const REBINDINGS: u8 = 8;
@@ -21,15 +22,6 @@ impl Instance {
     pub fn number(self) -> usize {
         self.0 as usize
     }
-}
-
-/// How finely arguments tell instances apart. It falls as clones use up their budget.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Precision {
-    Exact,
-    /// Only arguments that are right as declared stay apart from the rest.
-    Declared,
-    Merged,
 }
 
 #[derive(Clone, Copy)]
@@ -59,45 +51,6 @@ enum Placement {
     Local(u32),
 }
 
-/// What depends on the addressing model.
-pub trait Model<'m> {
-    /// What an instance knows of one argument.
-    type Argument: Clone + Eq + Hash;
-
-    /// Adds the rules for an instruction that is not a plain movement of values.
-    fn constrain(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>) -> Result<()>;
-    /// Acts on an origin that has reached a watched operand.
-    fn arrive(
-        &mut self,
-        flow: &mut Flow<'_, 'm>,
-        site: Site<'m>,
-        position: u32,
-        from: Node,
-        origin: Origin,
-    ) -> Result<()>;
-    /// Describes an argument, or gives `None` to merge it with those of other calls.
-    fn argument(
-        &mut self,
-        flow: &mut Flow<'_, 'm>,
-        call: u32,
-        argument: Node,
-        parameter: &'m Instruction,
-        precision: Precision,
-    ) -> Option<Self::Argument>;
-    /// Connects a described argument to its parameter.
-    fn bind(
-        &mut self,
-        flow: &mut Flow<'_, 'm>,
-        argument: Node,
-        described: &Self::Argument,
-        parameter: Site<'m>,
-    ) -> Result<()>;
-    /// Gives the parameters and result of a function with unknown callers their origins.
-    fn bind_unknown(&mut self, flow: &mut Flow<'_, 'm>, instance: Instance) -> Result<()>;
-    /// The instance that an origin exists in, if it is not global.
-    fn owner(&self, origin: Origin) -> Option<Instance>;
-}
-
 pub struct Flow<'i, 'm> {
     pub index: &'i Index<'m>,
     pub slots: Slots,
@@ -117,9 +70,6 @@ pub struct Flow<'i, 'm> {
     visited: Vec<bool>,
     cloned: usize,
 }
-
-/// The sorted origins of each slot of a value.
-pub type SlotOrigins = SmallVec<[OriginList; 1]>;
 
 type Key<A> = (usize, Vec<Option<A>>);
 
@@ -387,114 +337,5 @@ impl<'i, 'm> Flow<'i, 'm> {
     pub fn bind_exactly(&mut self, argument: Node, origins: &[Origin], parameter: Node) {
         self.graph.add_edge(argument, Edge::Same(parameter));
         origins.iter().for_each(|&origin| self.graph.add_origin(parameter, origin, Some((argument, origin))));
-    }
-
-    pub fn is_aggregate(&self, ty: Id) -> bool {
-        matches!(self.index.kind(ty), Type::Struct { .. } | Type::Array { .. } | Type::Vector { .. })
-    }
-
-    /// The first node of a value that holds pointers.
-    #[inline]
-    pub fn node(&self, instance: Option<Instance>, value: Id) -> Option<Node> {
-        match self.placements[value] {
-            Placement::Untracked => None,
-            Placement::Global(node) => Some(node),
-            Placement::Local(offset) => Some(self.instances[instance?.number()].first_node.slot(offset)),
-        }
-    }
-
-    pub fn nodes(&self, instance: Option<Instance>, value: Id) -> impl Iterator<Item = Node> + use<> {
-        let width = self.slots.width(self.index.type_of(value));
-        self.node(instance, value).into_iter().flat_map(move |first| (0..width).map(move |slot| first.slot(slot)))
-    }
-
-    /// The origins of a value that is one pointer.
-    pub fn origins(&self, instance: Option<Instance>, value: Id) -> &[Origin] {
-        self.node(instance, value).map_or(&[], |node| self.graph.origins(node))
-    }
-
-    /// The first node of an instance's return value.
-    pub fn returned(&self, instance: Instance) -> Option<Node> {
-        (self.slots.width(self.function(instance).return_type()) > 0)
-            .then(|| self.instances[instance.number()].first_node)
-    }
-
-    pub fn position(&self, instance: Instance) -> usize {
-        self.instances[instance.number()].function
-    }
-
-    pub fn function(&self, instance: Instance) -> &'m Function {
-        &self.index.module.functions[self.position(instance)]
-    }
-
-    pub fn is_fixed(&self, instance: Instance) -> bool {
-        self.instances[instance.number()].fixed
-    }
-
-    pub fn is_live(&self, node: Node) -> bool {
-        self.graph.info(node).owner.is_none_or(|owner| self.instances[owner.number()].live)
-    }
-
-    /// More than any instance's number.
-    pub fn instance_count(&self) -> usize {
-        self.instances.len()
-    }
-
-    /// The instances that can run. Of one function, the fixed one comes first.
-    pub fn instances(&self) -> impl Iterator<Item = Instance> {
-        (0..self.instances.len() as u32).map(Instance).filter(|instance| self.instances[instance.number()].live)
-    }
-
-    /// Every instruction of every instance that can run.
-    pub fn sites(&self) -> impl Iterator<Item = Site<'m>> {
-        self.instances().flat_map(|instance| {
-            self.function(instance).body().map(move |inst| Site { instance: Some(instance), inst })
-        })
-    }
-
-    /// Those that compare a pointer, offset it, or take the length of its array.
-    pub fn arithmetic(&self) -> impl Iterator<Item = Site<'m>> {
-        self.arithmetic
-            .iter()
-            .copied()
-            .filter(|site| site.instance.is_some_and(|own| self.instances[own.number()].live))
-    }
-
-    /// Every operand that is one pointer, with its position, in every instance that can run.
-    pub fn operands(&self) -> impl Iterator<Item = (Site<'m>, usize, Node)> {
-        self.sites().flat_map(move |site| {
-            let tracked = (0..site.inst.operands.len()).filter_map(move |position| {
-                Some((site, position, self.node(site.instance, site.inst.id_at(position))?))
-            });
-            tracked.filter(|&(.., node)| self.graph.info(node).role != Role::Part)
-        })
-    }
-
-    /// The instance that a call goes to; `None` for an import.
-    pub fn callee(&self, caller: Instance, call: Id) -> Option<Instance> {
-        self.calls[self.instances[caller.number()].calls.start + self.call_numbers[call]? as usize].callee
-    }
-
-    /// `` `x` in `f` ``.
-    pub fn node_label(&self, node: Node) -> String {
-        self.info_label(self.graph.info(node))
-    }
-
-    fn info_label(&self, info: NodeInfo) -> String {
-        match info.owner.map(|owner| self.function(owner).id()) {
-            Some(function) if function == info.value => format!("the result of {}", self.index.label(function)),
-            Some(function) => format!("{} in {}", self.index.label(info.value), self.index.label(function)),
-            None => self.index.label(info.value),
-        }
-    }
-
-    /// `, through ...`: the values that brought an origin to a node, if any lie between.
-    pub fn route(&self, node: Node, origin: Origin) -> String {
-        match self.graph.trail(node, origin).as_slice() {
-            [_, between @ .., _] if !between.is_empty() => {
-                format!(", through {}", listed(between.iter().map(|&info| self.info_label(info))))
-            }
-            _ => String::new(),
-        }
     }
 }

@@ -1,0 +1,58 @@
+//! What an addressing model adds to the analysis.
+
+use super::{Flow, Instance, Node, Origin, OriginList, Site};
+use crate::diag::Result;
+use crate::ir::Instruction;
+use smallvec::SmallVec;
+use std::hash::Hash;
+
+/// How finely arguments tell instances apart. It falls as clones use up their budget.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Precision {
+    Exact,
+    /// Only arguments that are right as declared stay apart from the rest.
+    Declared,
+    Merged,
+}
+
+/// The sorted origins of each slot of a value.
+pub type SlotOrigins = SmallVec<[OriginList; 1]>;
+
+/// What depends on the addressing model.
+pub trait Model<'m> {
+    /// What an instance knows of one argument.
+    type Argument: Clone + Eq + Hash;
+
+    /// Adds the rules for an instruction that is not a plain movement of values.
+    fn constrain(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>) -> Result<()>;
+    /// Acts on an origin that has reached a watched operand.
+    fn arrive(
+        &mut self,
+        flow: &mut Flow<'_, 'm>,
+        site: Site<'m>,
+        position: u32,
+        from: Node,
+        origin: Origin,
+    ) -> Result<()>;
+    /// Describes an argument, or gives `None` to merge it with those of other calls.
+    fn argument(
+        &mut self,
+        flow: &mut Flow<'_, 'm>,
+        call: u32,
+        argument: Node,
+        parameter: &'m Instruction,
+        precision: Precision,
+    ) -> Option<Self::Argument>;
+    /// Connects a described argument to its parameter.
+    fn bind(
+        &mut self,
+        flow: &mut Flow<'_, 'm>,
+        argument: Node,
+        described: &Self::Argument,
+        parameter: Site<'m>,
+    ) -> Result<()>;
+    /// Gives the parameters and result of a function with unknown callers their origins.
+    fn bind_unknown(&mut self, flow: &mut Flow<'_, 'm>, instance: Instance) -> Result<()>;
+    /// The instance that an origin exists in, if it is not global.
+    fn owner(&self, origin: Origin) -> Option<Instance>;
+}

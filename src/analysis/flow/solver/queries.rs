@@ -1,0 +1,116 @@
+//! What the analysis can be asked, whichever the model.
+
+use super::{Flow, Instance, Placement};
+use crate::analysis::flow::{Node, NodeInfo, Origin, Role, Site};
+use crate::ir::{Defs, Function, FunctionExt, Id, InstructionExt, Type, listed};
+
+impl<'m> Flow<'_, 'm> {
+    pub fn is_aggregate(&self, ty: Id) -> bool {
+        matches!(self.index.kind(ty), Type::Struct { .. } | Type::Array { .. } | Type::Vector { .. })
+    }
+
+    /// The first node of a value that holds pointers.
+    #[inline]
+    pub fn node(&self, instance: Option<Instance>, value: Id) -> Option<Node> {
+        match self.placements[value] {
+            Placement::Untracked => None,
+            Placement::Global(node) => Some(node),
+            Placement::Local(offset) => Some(self.instances[instance?.number()].first_node.slot(offset)),
+        }
+    }
+
+    pub fn nodes(&self, instance: Option<Instance>, value: Id) -> impl Iterator<Item = Node> + use<> {
+        let width = self.slots.width(self.index.type_of(value));
+        self.node(instance, value).into_iter().flat_map(move |first| (0..width).map(move |slot| first.slot(slot)))
+    }
+
+    /// The origins of a value that is one pointer.
+    pub fn origins(&self, instance: Option<Instance>, value: Id) -> &[Origin] {
+        self.node(instance, value).map_or(&[], |node| self.graph.origins(node))
+    }
+
+    /// The first node of an instance's return value.
+    pub fn returned(&self, instance: Instance) -> Option<Node> {
+        (self.slots.width(self.function(instance).return_type()) > 0)
+            .then(|| self.instances[instance.number()].first_node)
+    }
+
+    pub fn position(&self, instance: Instance) -> usize {
+        self.instances[instance.number()].function
+    }
+
+    pub fn function(&self, instance: Instance) -> &'m Function {
+        &self.index.module.functions[self.position(instance)]
+    }
+
+    pub fn is_fixed(&self, instance: Instance) -> bool {
+        self.instances[instance.number()].fixed
+    }
+
+    pub fn is_live(&self, node: Node) -> bool {
+        self.graph.info(node).owner.is_none_or(|owner| self.instances[owner.number()].live)
+    }
+
+    /// More than any instance's number.
+    pub fn instance_count(&self) -> usize {
+        self.instances.len()
+    }
+
+    /// The instances that can run. Of one function, the fixed one comes first.
+    pub fn instances(&self) -> impl Iterator<Item = Instance> {
+        (0..self.instances.len() as u32).map(Instance).filter(|instance| self.instances[instance.number()].live)
+    }
+
+    /// Every instruction of every instance that can run.
+    pub fn sites(&self) -> impl Iterator<Item = Site<'m>> {
+        self.instances().flat_map(|instance| {
+            self.function(instance).body().map(move |inst| Site { instance: Some(instance), inst })
+        })
+    }
+
+    /// Those that compare a pointer, offset it, or take the length of its array.
+    pub fn arithmetic(&self) -> impl Iterator<Item = Site<'m>> {
+        self.arithmetic
+            .iter()
+            .copied()
+            .filter(|site| site.instance.is_some_and(|own| self.instances[own.number()].live))
+    }
+
+    /// Every operand that is one pointer, with its position, in every instance that can run.
+    pub fn operands(&self) -> impl Iterator<Item = (Site<'m>, usize, Node)> {
+        self.sites().flat_map(move |site| {
+            let tracked = (0..site.inst.operands.len()).filter_map(move |position| {
+                Some((site, position, self.node(site.instance, site.inst.id_at(position))?))
+            });
+            tracked.filter(|&(.., node)| self.graph.info(node).role != Role::Part)
+        })
+    }
+
+    /// The instance that a call goes to; `None` for an import.
+    pub fn callee(&self, caller: Instance, call: Id) -> Option<Instance> {
+        self.calls[self.instances[caller.number()].calls.start + self.call_numbers[call]? as usize].callee
+    }
+
+    /// `` `x` in `f` ``.
+    pub fn node_label(&self, node: Node) -> String {
+        self.info_label(self.graph.info(node))
+    }
+
+    fn info_label(&self, info: NodeInfo) -> String {
+        match info.owner.map(|owner| self.function(owner).id()) {
+            Some(function) if function == info.value => format!("the result of {}", self.index.label(function)),
+            Some(function) => format!("{} in {}", self.index.label(info.value), self.index.label(function)),
+            None => self.index.label(info.value),
+        }
+    }
+
+    /// `, through ...`: the values that brought an origin to a node, if any lie between.
+    pub fn route(&self, node: Node, origin: Origin) -> String {
+        match self.graph.trail(node, origin).as_slice() {
+            [_, between @ .., _] if !between.is_empty() => {
+                format!(", through {}", listed(between.iter().map(|&info| self.info_label(info))))
+            }
+            _ => String::new(),
+        }
+    }
+}
