@@ -119,6 +119,9 @@ impl Scan<'_, '_> {
             (Op::Variable, _) if inst.class_at(0) == Some(StorageClass::Function) => {
                 Err("a module-scope variable cannot be in the Function class".into())
             }
+            (Op::Variable, _) if inst.class_at(0) != self.index.pointer(inst.ty()).map(|pointer| pointer.class) => {
+                Err("a variable and its type disagree on the storage class".into())
+            }
             _ => self.value(inst),
         }
     }
@@ -134,6 +137,18 @@ impl Scan<'_, '_> {
             self.index.type_name(found),
             self.index.type_name(wanted)
         ))
+    }
+
+    #[inline]
+    fn holds(&self, address: Id, ty: Id) -> Result<(), String> {
+        let index = self.index;
+        match index.pointer_of(address) {
+            Some(pointer) if pointer.pointee != ty && pointer.class != StorageClass::PhysicalStorageBuffer => {
+                let [found, wanted] = [pointer.pointee, ty].map(|ty| index.type_name(ty));
+                Err(format!("{} points to a {found}, but is accessed as a {wanted}", index.label(address)))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// A value of this type is chosen at run time, or kept in memory. What more an array of variable
@@ -159,7 +174,11 @@ impl Scan<'_, '_> {
                 self.varies(index.type_of(inst.id_at(1)))?;
                 self.same(inst.id_at(1), index.pointer_of(inst.id_at(0)).map_or(0, |pointer| pointer.pointee))
             }
-            Op::CopyMemory => index.pointer_of(inst.id_at(0)).map_or(Ok(()), |pointer| self.varies(pointer.pointee)),
+            Op::Store => self.holds(inst.id_at(0), index.type_of(inst.id_at(1))),
+            Op::Load => self.holds(inst.id_at(0), inst.ty()).and_then(|()| self.value(inst)),
+            Op::CopyMemory => index.pointer_of(inst.id_at(0)).map_or(Ok(()), |target| {
+                self.varies(target.pointee).and_then(|()| self.holds(inst.id_at(1), target.pointee))
+            }),
             Op::Bitcast if self.rules.is_strict() && self.with_pointers.contains(index.type_of(inst.id_at(0))) => {
                 Err("the target cannot cast a pointer".into())
             }

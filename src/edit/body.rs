@@ -75,6 +75,11 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
         self.handles.clear();
     }
 
+    /// Whether what is written now runs on every call, and not in an arm of a fork.
+    pub fn is_in_entry_block(&self) -> bool {
+        self.blocks.is_empty()
+    }
+
     pub fn reserve_blocks(&mut self, count: usize) {
         self.blocks.reserve_exact(count);
     }

@@ -30,7 +30,11 @@ impl Editor<'_, '_> {
     }
 
     /// Whether `OpCopyLogical` takes the one type to the other.
-    fn match_logically(&self, a: Id, b: Id, known: &mut FxHashMap<(Id, Id), bool>) -> bool {
+    pub fn match_logically(&self, a: Id, b: Id) -> bool {
+        self.parts_match(a, b, &mut FxHashMap::default())
+    }
+
+    fn parts_match(&self, a: Id, b: Id, known: &mut FxHashMap<(Id, Id), bool>) -> bool {
         if let Some(&answer) = known.get(&(a, b)) {
             return answer;
         }
@@ -40,8 +44,7 @@ impl Editor<'_, '_> {
             _ => false,
         };
         let answer = a == b
-            || same_size
-                && self.parts(a).into_iter().zip(self.parts(b)).all(|(a, b)| self.match_logically(a, b, known));
+            || same_size && self.parts(a).into_iter().zip(self.parts(b)).all(|(a, b)| self.parts_match(a, b, known));
         known.insert((a, b), answer);
         answer
     }
@@ -115,7 +118,7 @@ impl Body<'_, '_, '_> {
             (Type::Vector { .. }, Type::Vector { .. }, Some(_))
                 if scalar(from) == Type::Bool || scalar(to) == Type::Bool => {}
             (Type::Struct { .. }, Type::Struct { .. }, _) | (Type::Array { .. }, Type::Array { .. }, _)
-                if self.editor.match_logically(from, to, &mut FxHashMap::default()) =>
+                if self.editor.match_logically(from, to) =>
             {
                 if op == Op::ConstantNull {
                     return Ok(self.editor.null(to));
@@ -139,7 +142,12 @@ impl Body<'_, '_, '_> {
     }
 
     fn inconvertible(&self, from: Id, to: Id) -> Diagnostic {
-        let [from, to] = [from, to].map(|ty| self.editor.index.type_name(ty));
+        let is_same_shape = self.editor.match_logically(from, to);
+        let [from, to] = [from, to].map(|ty| self.editor.index.type_name(self.editor.ancestor(ty)));
+        if is_same_shape {
+            let message = format!("{from} changes its layout, but its length is a specialization constant");
+            return Diagnostic::unsupported("type-mismatch", message).with_help("compile for SPIR-V 1.4 or later");
+        }
         Diagnostic::bad_input(
             "type-mismatch",
             format!("{from} is used as {to}, and the two differ in more than layout"),

@@ -77,10 +77,15 @@ impl<'i, 'm> Editor<'i, 'm> {
         id >= self.index.module.header.bound
     }
 
+    /// The old id that a new one stands for, or the id itself.
+    pub(super) fn ancestor(&self, id: Id) -> Id {
+        self.ancestors.get(&id).copied().unwrap_or(id)
+    }
+
     /// A fresh id with the decorations of `original`.
     pub fn fresh_like(&mut self, original: Id) -> Id {
         let id = self.fresh();
-        let ancestor = self.ancestors.get(&original).copied().unwrap_or(original);
+        let ancestor = self.ancestor(original);
         if !self.index.decorations(ancestor).is_empty() {
             self.ancestors.insert(id, ancestor);
             self.copy_decorations(ancestor, id, |_| true);
@@ -228,7 +233,7 @@ impl<'i, 'm> Editor<'i, 'm> {
     pub fn variant(&mut self, original: Id, parts: &[Id], keep: impl Fn(&Applied) -> bool) -> Id {
         let Some(mut inst) = self.def(original).cloned() else { return original };
         inst.operands.iter_mut().zip(parts).for_each(|(operand, &part)| *operand = Operand::IdRef(part));
-        let ancestor = self.ancestors.get(&original).copied().unwrap_or(original);
+        let ancestor = self.ancestor(original);
         if inst.op() != Op::TypeStruct && !self.index.decorations(ancestor).iter().any(&keep) {
             return self.intern(inst.op(), None, inst.operands);
         }
@@ -246,7 +251,7 @@ impl<'i, 'm> Editor<'i, 'm> {
 
     /// Adds a decoration without operands, unless the target has it from the start.
     pub fn flag(&mut self, target: Id, decoration: Decoration) {
-        if !self.index.has(self.ancestors.get(&target).copied().unwrap_or(target), decoration) {
+        if !self.index.has(self.ancestor(target), decoration) {
             self.decorate(target, decoration, []);
         }
     }

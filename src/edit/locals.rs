@@ -3,10 +3,11 @@
 use super::Editor;
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{
-    BlockExt, DebugOp, Defs, Id, Instruction, InstructionExt, Module, Op, Operand, StorageClass, id_operands,
-    instruction,
+    BlockExt, DebugOp, Decoration, Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Module, Op, Operand,
+    StorageClass, id_operands, instruction,
 };
 use crate::limits;
+use rustc_hash::FxHashSet;
 
 /// Makes the `chosen` locals Private globals; `retype` gives each its new pointer type. They keep
 /// their ids, and so their names, decorations and debug information.
@@ -25,14 +26,25 @@ pub fn hoist_locals(module: &mut Module, chosen: impl Fn(Id) -> bool, retype: im
             limits::GLOBAL_VARIABLES
         )));
     }
+    let mut read_only = FxHashSet::default();
+    if module.version().0 >= 4
+        && module.annotations.iter().any(|inst| inst.decoration() == Some(Decoration::NonWritable))
+    {
+        let (index, code) = (Index::new(module), module.functions.iter().flat_map(FunctionExt::body));
+        read_only.extend(
+            code.filter(|inst| is_chosen(inst) && index.has(inst.id(), Decoration::NonWritable))
+                .map(InstructionExt::id),
+        );
+    }
     let sections = &mut module.sections;
     for entry in sections.functions.iter_mut().filter_map(|function| function.blocks.first_mut()) {
         let mut stores = Vec::new();
         let start = entry.start();
         let hoisted = sections.types_global_values.len();
         for mut variable in entry.instructions.extract_if(..start, |inst| is_chosen(inst)) {
-            // A Private initializer would run once per invocation, not once per call.
-            if let Some(value) = variable.initializer() {
+            // A Private initializer would run once per invocation, not once per call. That is enough
+            // only for what is never written.
+            if let Some(value) = variable.initializer().filter(|_| !read_only.contains(&variable.id())) {
                 stores.push(instruction(Op::Store, None, None, id_operands([variable.id(), value])));
                 variable.operands.pop();
             }

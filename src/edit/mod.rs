@@ -6,6 +6,7 @@
 mod body;
 mod clone;
 mod convert;
+mod decorations;
 mod editor;
 mod handles;
 mod interfaces;
@@ -18,6 +19,7 @@ mod sweep;
 
 pub use body::Body;
 pub use clone::{Cloner, rename};
+pub use decorations::undecorate;
 pub use editor::{Editor, Edits};
 pub use handles::{Handles, loads_variable, makes_handle};
 pub use interfaces::complete_interfaces;

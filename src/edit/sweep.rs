@@ -1,5 +1,6 @@
 //! Removes what has become unused, and every mention of what has gone.
 
+use super::decorations::retain_group_targets;
 use super::order_globals;
 use crate::ir::{
     Capability, DebugOp, Defs, Id, IdMap, Index, Instruction, InstructionExt, Module, Op, Operand, instruction,
@@ -76,22 +77,9 @@ pub fn drop_dangling(module: &mut Module) {
 
 fn drop_mentions(module: &mut Module, defined: &IdMap<bool>) {
     module.debug_names.retain(|inst| defined[inst.id_at(0)]);
-    module.annotations.retain_mut(|inst| {
-        let stride = match inst.op() {
-            Op::GroupDecorate => 1,
-            Op::GroupMemberDecorate => 2,
-            _ => return inst.ids_from(0).all(|id| defined[id]),
-        };
-        let targets = inst.operands.split_off(1);
-        inst.operands.extend(
-            targets
-                .chunks(stride)
-                .filter(|target| target[0].id_ref_any().is_some_and(|id| defined[id]))
-                .flatten()
-                .cloned(),
-        );
-        true
-    });
+    module
+        .annotations
+        .retain_mut(|inst| retain_group_targets(inst, |id| defined[id]) || inst.ids_from(0).all(|id| defined[id]));
     for entry in &mut module.entry_points {
         entry.operands.retain(|operand| operand.id_ref_any().is_none_or(|id| defined[id]));
     }

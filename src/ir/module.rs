@@ -2,7 +2,7 @@
 
 use super::{Block, Capability, Function, Id, Instruction, InstructionExt, Op, Operand};
 use rspirv::dr;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
@@ -68,6 +68,11 @@ impl Module {
     pub fn is_kernel(&self) -> bool {
         let model = self.memory_model.as_ref().and_then(|inst| inst.operands.get(1));
         self.declares(Capability::Kernel) || model == Some(&Operand::MemoryModel(spirv::MemoryModel::OpenCL))
+    }
+
+    pub fn has_vulkan_memory_model(&self) -> bool {
+        let model = self.memory_model.as_ref().and_then(|inst| inst.operands.get(1));
+        model == Some(&Operand::MemoryModel(spirv::MemoryModel::Vulkan))
     }
 
     /// The width of a pointer in bits, under physical addressing.
@@ -171,6 +176,17 @@ impl FunctionExt for Function {
 /// The blocks that a block's terminator can go to.
 pub fn successors(block: &Block) -> impl Iterator<Item = Id> {
     block.instructions.last().into_iter().flat_map(InstructionExt::successors)
+}
+
+/// The labels of the blocks that can run.
+pub fn reachable_blocks(function: &Function) -> FxHashSet<Id> {
+    let mut unvisited: FxHashMap<Id, &Block> = function.blocks.iter().map(|block| (block.id(), block)).collect();
+    let (mut reached, mut pending) = (FxHashSet::default(), Vec::from_iter(function.blocks.first().map(BlockExt::id)));
+    while let Some(label) = pending.pop() {
+        reached.insert(label);
+        pending.extend(unvisited.remove(&label).into_iter().flat_map(successors));
+    }
+    reached
 }
 
 pub trait BlockExt {

@@ -9,10 +9,12 @@ use crate::diag::{Diagnostic, Result};
 use crate::edit::{Body, Editor, Pruner};
 use crate::ir::{
     BlockExt, Defs, Function, FunctionExt, Id, Ids, Instruction, InstructionExt, Op, Operand, id_operands, instruction,
+    reachable_blocks,
 };
 use crate::limits;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
+use std::cell::OnceCell;
 
 #[derive(Clone, Copy)]
 pub struct Carrier {
@@ -74,6 +76,7 @@ struct Writer<'a, 'i, 'm, L> {
     phi_ids: FxHashMap<Id, Ids>,
     /// For each of those carriers, its pairs of value and predecessor.
     incoming: FxHashMap<Id, Ids>,
+    reachable: OnceCell<FxHashSet<Id>>,
 }
 
 /// Writes `instance`. `optional` picks the original instructions that may go if they end up unused.
@@ -86,8 +89,15 @@ pub fn write<'e, 'i: 'e, 'm: 'i>(
     optional: impl Fn(&Instruction) -> bool,
 ) -> Result<Function> {
     let original = flow.function(instance);
-    let mut writer =
-        Writer { lowering, flow, callees, instance, phi_ids: FxHashMap::default(), incoming: FxHashMap::default() };
+    let mut writer = Writer {
+        lowering,
+        flow,
+        callees,
+        instance,
+        phi_ids: FxHashMap::default(),
+        incoming: FxHashMap::default(),
+        reachable: OnceCell::new(),
+    };
     let located = |inst: &Instruction, error: Diagnostic| error.at(flow.index.locate(inst));
     let (def, parameters) = writer.signature(original)?;
     // What each block hands to the pointer phis of its successors.
@@ -192,10 +202,16 @@ impl<'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'_, 'i, 'm, L> {
     }
 
     fn hand_over(&mut self, phi: &Instruction, node: Node, value: Id, block: Id) -> Result<()> {
-        let parts = self.lowering.split(value, node, phi.ty())?;
+        let mut parts = self.lowering.split(value, node, phi.ty());
+        // A block that never runs may name what is defined further down.
+        let function = self.flow.function(self.instance);
+        if parts.is_err() && !self.reachable.get_or_init(|| reachable_blocks(function)).contains(&block) {
+            let carriers = self.lowering.carriers(node, phi.ty())?;
+            parts = Ok(carriers.iter().map(|carrier| self.lowering.body().editor.undef(carrier.ty)).collect());
+        }
         self.phi_ids[&phi.id()]
             .iter()
-            .zip(parts)
+            .zip(parts?)
             .for_each(|(&id, part)| self.incoming.entry(id).or_default().extend([part, block]));
         Ok(())
     }

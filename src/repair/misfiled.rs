@@ -5,20 +5,36 @@ use crate::diag::{Diagnostic, Result};
 use crate::edit::Editor;
 use crate::ir::{Decoration, Defs, Index, Instruction, InstructionExt, Module, Op, Operand, StorageClass, Type};
 use crate::log::Log;
+use rustc_hash::FxHashMap;
 
-/// Says whether any variable moved.
+fn is_global(class: &StorageClass) -> bool {
+    !matches!(class, StorageClass::Function | StorageClass::Generic)
+}
+
+/// Where either a variable or its type names a class for globals, that counts. Says whether any variable moved.
 pub fn refile(module: &mut Module, log: &mut Log) -> Result<bool> {
-    let is_misfiled = |inst: &&Instruction| {
-        inst.op() == Op::Variable && matches!(inst.class_at(0), Some(StorageClass::Function | StorageClass::Generic))
-    };
-    if !module.types_global_values.iter().any(|inst| is_misfiled(&inst)) {
+    let mut declared = FxHashMap::default();
+    let mut misfiled = Vec::new();
+    for inst in &module.types_global_values {
+        match (inst.op(), inst.class_at(0)) {
+            (Op::TypePointer, Some(class)) => drop(declared.insert(inst.id(), class)),
+            (Op::Variable, Some(class)) => {
+                let named = [Some(class), declared.get(&inst.ty()).copied()].map(|class| class.filter(is_global));
+                if let [None, class] | [class, None] = named {
+                    misfiled.push((inst, class));
+                }
+            }
+            _ => {}
+        }
+    }
+    if misfiled.is_empty() {
         return Ok(false);
     }
     let index = Index::new(module);
     let mut editor = Editor::new(&index);
-    for variable in index.globals().filter(is_misfiled) {
+    for (variable, named) in misfiled {
         let pointee = index.pointer(variable.ty()).map_or(0, |pointer| pointer.pointee);
-        let class = proper_class(&index, variable, pointee)?;
+        let class = named.map_or_else(|| proper_class(&index, variable, pointee), Ok)?;
         let mut moved = variable.clone();
         moved.operands[0] = Operand::StorageClass(class);
         moved.result_type = Some(editor.pointer_type(class, pointee));

@@ -104,8 +104,9 @@ impl Logical<'_> {
 
     /// Gives a result an origin of its own.
     fn define(&mut self, flow: &mut Flow, site: Site, source: Source, node: Node) -> Result<Origin> {
-        let origin =
-            self.add_root(flow, source, site.inst.id(), site.instance, Self::declared(flow.index, site.inst.ty()))?;
+        // The only pointer that is copied here is a device address, which keeps its class.
+        let ty = if site.inst.op() == Op::CopyObject { flow.index.type_of(site.inst.id_at(0)) } else { site.inst.ty() };
+        let origin = self.add_root(flow, source, site.inst.id(), site.instance, Self::declared(flow.index, ty))?;
         flow.graph.set_role(node, Role::Direct);
         flow.graph.add_origin(node, origin, None);
         Ok(origin)

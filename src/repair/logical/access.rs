@@ -221,7 +221,7 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
             }
         }
         match class {
-            Some(StorageClass::Function | StorageClass::Private)
+            Some(StorageClass::Function | StorageClass::Private | StorageClass::PushConstant | StorageClass::Input)
                 if inst.is_atomic() && self.plan.request.rules.is_strict() =>
             {
                 super::atomics::emulate(&mut self.body, &settled)?

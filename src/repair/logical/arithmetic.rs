@@ -6,7 +6,25 @@ use crate::analysis::flow::{Node, Origin, Role};
 use crate::analysis::logical::{Shape, Step};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::Body;
-use crate::ir::{Chain, Defs, Instruction, InstructionExt, Op, Type, id_operands, instruction, is_cast};
+use crate::ir::{Chain, Defs, Id, Index, Instruction, InstructionExt, Op, Type, id_operands, instruction, is_cast};
+
+/// Indices keep their meaning in the `actual` pointee only if the arrays that they pass are as long as declared.
+fn check_lengths(index: &Index, chain: Chain, mut actual: Id) -> Result<()> {
+    let mut declared = index.pointer_of(chain.base).map_or(actual, |pointer| pointer.pointee);
+    for value in chain.indices() {
+        if declared == actual {
+            break;
+        }
+        let part = index.integer(value).unwrap_or(0) as u32;
+        [declared, actual] = [declared, actual].map(|ty| index.part(ty, part).unwrap_or(0));
+        let length = |ty| index.part_count(ty).filter(|_| index.op_of(ty) == Op::TypeArray);
+        if length(declared).zip(length(actual)).is_some_and(|(a, b)| a != b) {
+            let message = format!("{} is indexed as {}", index.type_name(actual), index.type_name(declared));
+            return Err(Diagnostic::bad_input("type-mismatch", message));
+        }
+    }
+    Ok(())
+}
 
 impl<'m> Rewriter<'_, '_, '_, 'm> {
     /// Applies an access chain or texel pointer to a tag and indices. Only an offset needs code.
@@ -27,14 +45,20 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
             value.indices.pop();
             value.indices.push(sum);
             value.is_offset = true;
+        } else if let Some(offset) = chain.and_then(|chain| chain.offset(self.body.editor)) {
+            value.overshoot = self.body.editor.signed_integer(offset).map_or(0, |by| value.overshoot.wrapping_add(by));
         }
         let mut taken: Option<&[Step]> = None;
         for Choice { origin, .. } in &mut value.choices {
+            let from = *origin;
             let before = origins.places.get(*origin).map_or(0, |place| place.path.len());
             *origin = origins
                 .follow(inst, *origin)
                 .ok_or_else(|| Diagnostic::internal("an access chain was not analysed"))?;
             let Some(steps) = origins.places.get(*origin).map(|place| &place.path[before..]) else { continue };
+            if let Some((chain, from)) = chain.zip(origins.places.get(from)) {
+                check_lengths(origins.flow.index, chain, from.pointer.pointee)?;
+            }
             if !taken.get_or_insert(steps).iter().map(|step| step.indices()).eq(steps.iter().map(|step| step.indices()))
             {
                 return Err(Diagnostic::bad_input("type-mismatch", "the base may point to types of different shapes"));
@@ -78,6 +102,9 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
         if inst.op() == Op::ImageTexelPointer {
             base = self.through_alias(base, inst)?;
         }
+        if is_copy {
+            self.check_cast(inst)?;
+        }
         let op = if is_copy { Op::CopyObject } else { inst.op() };
         let emit = |body: &mut Body, ty, base| {
             let operands = id_operands([base].into_iter().chain(inst.ids_from(1)));
@@ -112,6 +139,28 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
         };
         self.values.insert(inst.id(), Value::One(value));
         Ok(())
+    }
+
+    /// A cast may change only the class that a pointer is declared with, or take the layout from its pointee.
+    fn check_cast(&self, inst: &Instruction) -> Result<()> {
+        let index = self.body.editor.index;
+        let Some((from, to)) = index.pointer_of(inst.id_at(0)).zip(index.pointer(inst.ty())) else { return Ok(()) };
+        let mut places = self.node(inst.id_at(0)).into_iter().flat_map(|node| self.plan.places(node));
+        let why = match inst.op() {
+            Op::GenericCastToPtrExplicit if places.any(|place| place.pointer.class != to.class) => {
+                "tests the storage class of a pointer"
+            }
+            Op::Bitcast
+                if from.pointee != to.pointee
+                    && (self.forms.laid_out.contains(to.pointee)
+                        || !self.body.editor.match_logically(from.pointee, to.pointee)) =>
+            {
+                "views memory as another type"
+            }
+            _ => return Ok(()),
+        };
+        let message = format!("Op{} {why}, which logical addressing cannot do", inst.class.opname);
+        Err(Diagnostic::unsupported("unknown-use", message))
     }
 
     pub fn compare(&mut self, inst: &'m Instruction) -> Result<()> {

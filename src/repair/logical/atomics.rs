@@ -1,5 +1,5 @@
-//! Atomics on Function and Private memory. Vulkan has none, and needs none: only one invocation
-//! can see that memory.
+//! Atomics on private and read-only memory. Vulkan has none, and needs none: no other invocation
+//! can write there.
 
 use crate::diag::{Diagnostic, Result};
 use crate::edit::Body;

@@ -21,7 +21,7 @@ pub struct Forms {
     pub constants: FxHashMap<Id, Id>,
     /// The variables that got a layout-free type.
     pub twinned: Vec<Id>,
-    laid_out: TypeSet,
+    pub laid_out: TypeSet,
     pub storage_only: TypeSet,
     depth: u32,
 }
@@ -140,6 +140,8 @@ impl Forms {
         if new == old {
             return Ok(model);
         }
-        Ok(*self.variants.entry((model, new)).or_insert_with_key(|(_, parts)| editor.variant(model, parts, |_| true)))
+        Ok(*self.variants.entry((model, new)).or_insert_with_key(|(_, parts)| {
+            editor.variant(model, parts, |applied| model == declared || !applied.is_layout())
+        }))
     }
 }

@@ -1,5 +1,6 @@
 //! Loads, stores and copies.
 
+use super::device_addresses::least_alignment;
 use super::rewrite::Rewriter;
 use super::value::{Located, Native, Value};
 use crate::analysis::flow::Node;
@@ -8,22 +9,13 @@ use crate::diag::{Diagnostic, Result};
 use crate::ir::{Defs, Id, Instruction, InstructionExt, Op, Operand, Pointer, StorageClass, Type, instruction};
 use spirv::MemoryAccess;
 
-/// A memory-access mask with its parameters, as it applies to one side of an access to `class`.
-fn memory_operands(operands: &[Operand], class: StorageClass, writes: bool) -> Vec<Operand> {
-    let Some((&Operand::MemoryAccess(mask), parameters)) = operands.split_first() else { return Vec::new() };
-    let mut kept =
-        mask - if writes { MemoryAccess::MAKE_POINTER_VISIBLE } else { MemoryAccess::MAKE_POINTER_AVAILABLE };
-    if matches!(class, StorageClass::Function | StorageClass::Private) {
-        kept -= MemoryAccess::NON_PRIVATE_POINTER
-            | MemoryAccess::MAKE_POINTER_VISIBLE
-            | MemoryAccess::MAKE_POINTER_AVAILABLE;
-    }
-    let with_parameters = mask.iter().filter(|&flag| !Operand::MemoryAccess(flag).additional_operands().is_empty());
-    let parameters = with_parameters
-        .zip(parameters)
-        .filter(|(flag, _)| kept.contains(*flag))
-        .map(|(_, parameter)| parameter.clone());
-    [Operand::MemoryAccess(kept)].into_iter().chain(parameters).collect()
+/// One side of a load, store or copy, as it was written.
+#[derive(Clone, Copy)]
+struct Access<'m> {
+    pointer: Id,
+    /// A memory-access mask with its parameters.
+    operands: &'m [Operand],
+    writes: bool,
 }
 
 impl<'m> Rewriter<'_, '_, '_, 'm> {
@@ -34,17 +26,55 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
             .ok_or_else(|| Diagnostic::bad_input("type-mismatch", "the address is not a pointer"))
     }
 
+    /// The operands of a load or store, as they apply to the memory that it really reaches.
+    fn memory_operands(&mut self, access: Access, Pointer { class, pointee }: Pointer) -> Vec<Operand> {
+        use MemoryAccess as Flag;
+        let (mut mask, given) = match access.operands {
+            [Operand::MemoryAccess(mask), parameters @ ..] => (*mask, parameters),
+            _ => (Flag::NONE, &[][..]),
+        };
+        let with_parameters = mask.iter().filter(|&flag| !Operand::MemoryAccess(flag).additional_operands().is_empty());
+        let mut parameters: Vec<(Flag, Operand)> = with_parameters.zip(given.iter().cloned()).collect();
+        let sides = [Flag::MAKE_POINTER_VISIBLE, Flag::MAKE_POINTER_AVAILABLE];
+        let (own, other) = (sides[usize::from(access.writes)], sides[usize::from(!access.writes)]);
+        mask -= other;
+        let editor = &mut *self.body.editor;
+        let was_private = || {
+            let declared = editor.index.pointer_of(access.pointer).map(|pointer| pointer.class);
+            matches!(declared, Some(StorageClass::Function | StorageClass::Private))
+        };
+        match class {
+            StorageClass::Function | StorageClass::Private => mask -= Flag::NON_PRIVATE_POINTER | own,
+            // Barriers order only the accesses that say so, which one declared as private could not.
+            StorageClass::Workgroup
+                if editor.index.module.has_vulkan_memory_model() && !mask.contains(own) && was_private() =>
+            {
+                mask |= Flag::NON_PRIVATE_POINTER | own;
+                parameters.push((own, Operand::IdScope(editor.uint(spirv::Scope::Workgroup as u32))));
+            }
+            StorageClass::PhysicalStorageBuffer if !mask.contains(Flag::ALIGNED) => {
+                mask |= Flag::ALIGNED;
+                parameters.push((Flag::ALIGNED, Operand::LiteralBit32(least_alignment(editor, pointee))));
+            }
+            _ => {}
+        }
+        parameters.retain(|(flag, _)| mask.contains(*flag));
+        parameters.sort_by_key(|(flag, _)| flag.bits());
+        let head = (!mask.is_empty() || !access.operands.is_empty()).then_some(Operand::MemoryAccess(mask));
+        head.into_iter().chain(parameters.into_iter().map(|(_, parameter)| parameter)).collect()
+    }
+
     /// Reads one place as a `wanted`, the new type of what has its first node at `node`.
-    fn read(&mut self, place: &Located, access: &[Operand], node: Option<Node>, wanted: Id, result: Id) -> Result<Id> {
+    fn read(&mut self, place: &Located, access: Access, node: Option<Node>, wanted: Id, result: Id) -> Result<Id> {
         let cells = self.plan.origins.places.cells(place.origin());
         match node {
             Some(node) if cells.is_none() && !place.is_real => return self.read_descriptors(place, node, wanted),
             _ => {}
         }
         let address = self.address(place)?;
-        let Pointer { class, pointee } = self.pointee(address)?;
+        let pointer @ Pointer { pointee, .. } = self.pointee(address)?;
         let id = if pointee == wanted { result } else { self.body.editor.fresh() };
-        let operands = [Operand::IdRef(address.id)].into_iter().chain(memory_operands(access, class, false)).collect();
+        let operands = [Operand::IdRef(address.id)].into_iter().chain(self.memory_operands(access, pointer)).collect();
         self.body.push(instruction(Op::Load, Some(pointee), Some(id), operands));
         self.body.convert(id, pointee, wanted)
     }
@@ -73,7 +103,7 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
     fn write(
         &mut self,
         place: &Located,
-        access: &[Operand],
+        access: Access,
         value: impl FnOnce(&mut Self, Option<Node>, Id) -> Result<Id>,
     ) -> Result<Vec<Id>> {
         let cells = self.plan.origins.places.cells(place.origin());
@@ -90,11 +120,11 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
             return Ok(Vec::new());
         }
         let address = self.address(place)?;
-        let Pointer { class, pointee } = self.pointee(address)?;
-        let operands = [address.id, value(self, cells, pointee)?]
+        let pointer = self.pointee(address)?;
+        let operands = [address.id, value(self, cells, pointer.pointee)?]
             .map(Operand::IdRef)
             .into_iter()
-            .chain(memory_operands(access, class, true))
+            .chain(self.memory_operands(access, pointer))
             .collect();
         self.body.push(instruction(Op::Store, None, None, operands));
         Ok(Vec::new())
@@ -108,18 +138,21 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
         let (mut address, node) = (self.one(inst.id_at(0))?, self.node(inst.id()));
         if node.is_some() && self.body.editor.kind(inst.ty()) == Type::Handle && self.is_descriptor(&address) {
             if let Some(native) = &mut address.native {
+                // A parameter's image type may name another format than the variable's.
+                let ty = self.pointee(*native)?.pointee;
                 self.body.push(instruction(
                     Op::Load,
-                    inst.result_type,
+                    Some(ty),
                     inst.result_id,
                     [Operand::IdRef(native.id)].into_iter().chain(inst.operands[1..].iter().cloned()).collect(),
                 ));
-                *native = Native { id: inst.id(), ty: inst.ty() };
+                *native = Native { id: inst.id(), ty };
             }
             self.values.insert(inst.id(), Value::One(address));
             return Ok(());
         }
         let ty = self.stored_type(inst.ty(), node)?;
+        let access = Access { pointer: inst.id_at(0), operands: &inst.operands[1..], writes: false };
         let keeps_id = node.is_none() && !self.forks(&address, false);
         let loaded = self.dispatch(&address, false, &[ty], &mut |this, place| {
             let result = if keeps_id {
@@ -127,7 +160,7 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
             } else {
                 this.body.editor.fresh_like(if node.is_none() { inst.id() } else { 0 })
             };
-            Ok(vec![this.read(place, &inst.operands[1..], node, ty, result)?])
+            Ok(vec![this.read(place, access, node, ty, result)?])
         })?;
         self.define_stored(inst, ty, loaded[0])
     }
@@ -138,7 +171,13 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
             _ if self.is_descriptor(&image) => Ok(image),
             [only] if let Some(cell) = self.plan.origins.places.cells(only.origin) => {
                 let (ty, result) = (self.forms.leaf_type(self.plan, self.body.editor, cell)?, self.body.editor.fresh());
-                let packed = self.read(&image, &[], Some(cell), ty, result)?;
+                let packed = self.read(
+                    &image,
+                    Access { pointer: inst.id_at(0), operands: &[], writes: false },
+                    Some(cell),
+                    ty,
+                    result,
+                )?;
                 self.unpack(packed, cell)
             }
             _ => Err(Diagnostic::unsupported(
@@ -150,8 +189,9 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
 
     pub fn store(&mut self, inst: &'m Instruction) -> Result<()> {
         let address = self.one(inst.id_at(0))?;
+        let access = Access { pointer: inst.id_at(0), operands: &inst.operands[2..], writes: true };
         let value = |this: &mut Self, cells, ty| this.stored(inst.id_at(1), cells, ty);
-        self.dispatch(&address, true, &[], &mut |this, place| this.write(place, &inst.operands[2..], value)).map(drop)
+        self.dispatch(&address, true, &[], &mut |this, place| this.write(place, access, value)).map(drop)
     }
 
     pub fn copy_memory(&mut self, inst: &'m Instruction) -> Result<()> {
@@ -170,9 +210,11 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
             self.body.push(inst.clone());
             return Ok(());
         }
-        let target_access = &inst.operands[2..];
-        let second_mask = target_access.iter().rposition(|operand| matches!(operand, Operand::MemoryAccess(_)));
-        let source_access = &target_access[second_mask.unwrap_or(0)..];
+        let masks = &inst.operands[2..];
+        let second_mask = masks.iter().rposition(|operand| matches!(operand, Operand::MemoryAccess(_)));
+        let target_access = Access { pointer: inst.id_at(0), operands: masks, writes: true };
+        let source_access =
+            Access { pointer: inst.id_at(1), operands: &masks[second_mask.unwrap_or(0)..], writes: false };
         let read = |this: &mut Self, node, ty| {
             let mut arm = |this: &mut Self, place: &Located| {
                 let result = this.body.editor.fresh();

@@ -13,6 +13,7 @@ mod access;
 mod aggregates;
 mod arithmetic;
 mod atomics;
+mod device_addresses;
 mod explain;
 mod forms;
 mod memory;
@@ -27,7 +28,7 @@ use crate::analysis::logical::{Origins, Webs};
 use crate::analysis::{CallGraph, legality};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{self, Editor, Edits};
-use crate::ir::{Defs, Function, Id, Index, InstructionExt, Module, Op, ScratchMap, StorageClass, Type};
+use crate::ir::{Decoration, Defs, Function, Id, Index, InstructionExt, Module, Op, ScratchMap, StorageClass, Type};
 use crate::log::Log;
 use forms::Forms;
 use plan::{Plan, Revision};
@@ -41,6 +42,7 @@ const ROUNDS: usize = 24;
 enum Step {
     Again,
     Hoist { locals: Vec<Id>, types: FxHashMap<Id, Id>, edits: Edits },
+    Sharpen(FxHashSet<(Id, Option<u32>)>),
     Done(Repaired),
 }
 
@@ -49,6 +51,7 @@ pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool>
         return Ok(false);
     }
     misfiled::refile(module, log)?;
+    device_addresses::add_views(module)?;
     let mut roots = Roots::new(request.keep_exports);
     let mut pinned = FxHashSet::default();
     for _ in 0..ROUNDS {
@@ -58,6 +61,7 @@ pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool>
                 edits.apply(module);
                 edit::hoist_locals(module, |id| locals.binary_search(&id).is_ok(), |ty| types[&ty])?;
             }
+            Step::Sharpen(holders) => edit::undecorate(module, &holders, Decoration::RelaxedPrecision),
             Step::Done(repaired) => {
                 repaired.apply(module, &roots);
                 return Ok(true);
@@ -89,6 +93,7 @@ fn round(
         Some(Revision::Hoist(locals)) => {
             Step::Hoist { types: private_types(&mut editor, &locals), locals, edits: editor.finish()? }
         }
+        Some(Revision::Sharpen(holders)) => Step::Sharpen(holders),
         None => {
             let functions = rewrite_all(&plan, &bottom_up, roots, &mut editor, log)?;
             Step::Done(Repaired {

@@ -1,11 +1,13 @@
 //! Reviews an analysis before anything is written: what must be refused, and what must first change.
 
 use crate::analysis::CallGraph;
-use crate::analysis::flow::{Instance, Node, Role, Site};
+use crate::analysis::flow::{Instance, Node, NodeInfo, Role, Site};
 use crate::analysis::logical::{Origins, Place, Root, RootId, Source, Webs};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::opcodes::is_pointer_comparison;
-use crate::ir::{Capability, Defs, FunctionExt, Id, Instruction, InstructionExt, Op, StorageClass, pointer_use};
+use crate::ir::{
+    Capability, Decoration, Defs, FunctionExt, Id, Instruction, InstructionExt, Op, StorageClass, pointer_use,
+};
 use crate::log::Log;
 use crate::repair::roots::Roots;
 use crate::repair::{Reach, Request, class_conflict};
@@ -26,6 +28,8 @@ pub enum Revision {
     Pin(Vec<Id>),
     /// These locals, in order of id, must be named by other functions.
     Hoist(Vec<Id>),
+    /// These ids and members must lose `RelaxedPrecision`.
+    Sharpen(FxHashSet<(Id, Option<u32>)>),
 }
 
 /// A pointer that a fixed signature stands in the way of.
@@ -67,6 +71,43 @@ impl<'m> Plan<'_, '_, 'm> {
 
     pub fn places(&self, node: Node) -> impl Iterator<Item = &Place> {
         self.origins.flow.graph.origins(node).iter().filter_map(|&origin| self.origins.places.get(origin))
+    }
+
+    /// Whether the module can know where a place lies, and so what lies next to it.
+    pub fn is_laid_out(&self, place: &Place) -> bool {
+        let (index, root) = (self.origins.flow.index, self.origins.places.root(place.root));
+        match place.pointer.class {
+            StorageClass::Workgroup => {
+                index.module.declares(Capability::WorkgroupMemoryExplicitLayoutKHR)
+                    && index.has(index.innermost(root.ty), Decoration::Block)
+            }
+            class => matches!(class, StorageClass::StorageBuffer | StorageClass::Uniform | StorageClass::PushConstant),
+        }
+    }
+
+    /// What holds lowered pointers and is `RelaxedPrecision`, which would let a driver cut their indices short.
+    fn relaxed_holders(&self) -> FxHashSet<(Id, Option<u32>)> {
+        let (flow, index) = (&self.origins.flow, self.origins.flow.index);
+        let is_relaxed = |&(id, member): &(Id, _)| index.decoration(id, member, Decoration::RelaxedPrecision).is_some();
+        let is_holder =
+            |info: NodeInfo| matches!(info.role, Role::Cell | Role::Part) || index.position(info.value).is_some();
+        if self.webs.faults().next().is_none()
+            || !index.module.annotations.iter().any(|inst| inst.decoration() == Some(Decoration::RelaxedPrecision))
+        {
+            return FxHashSet::default();
+        }
+        let lowered = flow.graph.nodes().filter(|&node| self.is_lowered(node)).map(|node| flow.graph.info(node));
+        let structs = index.module.types_global_values.iter().filter(|ty| ty.op() == Op::TypeStruct);
+        let members = structs.flat_map(|ty| {
+            let holding = (0..).zip(ty.ids_from(0)).filter(|&(_, member)| flow.slots.width(member) > 0);
+            holding.map(|(number, _)| (ty.id(), Some(number)))
+        });
+        lowered
+            .filter(|&info| is_holder(info))
+            .map(|info| (info.value, None))
+            .chain(members)
+            .filter(is_relaxed)
+            .collect()
     }
 
     fn roots(&self, node: Node) -> impl Iterator<Item = (RootId, &Root)> {
@@ -127,6 +168,10 @@ impl<'m> Plan<'_, '_, 'm> {
                 "wide-index",
                 "a lowered pointer has 32-bit indices, but the module declares Shader64BitIndexingEXT",
             ));
+        }
+        let relaxed = self.relaxed_holders();
+        if !relaxed.is_empty() {
+            return Ok(Some(Revision::Sharpen(relaxed)));
         }
         self.check_writes(log)?;
         self.check_arithmetic()?;

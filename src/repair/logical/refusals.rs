@@ -4,7 +4,7 @@ use super::plan::Plan;
 use crate::analysis::flow::Origin;
 use crate::analysis::logical::{RootId, Source};
 use crate::diag::Result;
-use crate::ir::{Chain, Decoration, Defs, Instruction, InstructionExt, StorageClass, Use, pointer_use};
+use crate::ir::{Chain, Decoration, Defs, Instruction, InstructionExt, StorageClass, Type, Use, pointer_use};
 use crate::log::Log;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -68,10 +68,17 @@ impl Plan<'_, '_, '_> {
                 let is_own = matches!(
                     place.pointer.class,
                     StorageClass::Function | StorageClass::Private | StorageClass::Workgroup
-                ) && self.fixed_function(root).is_none();
+                ) && self.fixed_function(root).is_none()
+                    && !self.is_laid_out(place);
+                let differs = |array, declared| match (index.kind(array), index.kind(place.pointer.pointee)) {
+                    (Type::Array { .. }, _) => stride(array).is_some_and(|own| own != declared),
+                    _ if is_own => false,
+                    (_, Type::Int { bits, .. } | Type::Float { bits }) => place.in_matrix || bits / 8 != declared,
+                    _ => true,
+                };
                 let why = match place.array {
                     Some(array)
-                        if stride(array).zip(stride(index.type_of(chain.base))).is_some_and(|(a, b)| a != b) =>
+                        if stride(index.type_of(chain.base)).is_some_and(|declared| differs(array, declared)) =>
                     {
                         "by a stride that is not its array's"
                     }

@@ -66,9 +66,15 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
     }
 
     pub fn value(&mut self, id: Id) -> Result<Value<'m>> {
-        if let Some(value) = self.values.get(id) {
-            return Ok(value.clone());
+        let mut value = self.values.get(id).cloned().map_or_else(|| self.outside_value(id), Ok)?;
+        if let Value::One(pointer) = &mut value {
+            pointer.is_non_uniform |= self.body.editor.index.has(id, Decoration::NonUniform);
         }
+        Ok(value)
+    }
+
+    /// One that no instruction of this function has given.
+    fn outside_value(&mut self, id: Id) -> Result<Value<'m>> {
         let flow = &self.plan.origins.flow;
         let (Some(def), Some(node)) = (flow.index.get(id), self.node(id)) else {
             return Err(Diagnostic::bad_input(
@@ -98,6 +104,10 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
             _ if let Some(chain) = Chain::of(def) => {
                 let base = self.one(chain.base)?;
                 Value::One(self.advance(def, base)?)
+            }
+            _ if def.op() == Op::SpecConstantOp => {
+                let message = format!("{} is a pointer that depends on specialization", flow.index.label(id));
+                return Err(Diagnostic::unsupported("unknown-origin", message));
             }
             _ => Value::One(Located {
                 native: Some(Native { id, ty: def.ty() }),
@@ -334,6 +344,7 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
                 self.composite(inst)
             }
             (Op::CopyObject, _) if is_aggregate => self.composite(inst),
+            (Op::CopyObject, Some(node)) if self.node(inst.id_at(0)).is_none() => self.view(inst, node),
             (op, Some(node))
                 if !is_aggregate
                     && (op == Op::ImageTexelPointer

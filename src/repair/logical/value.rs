@@ -3,7 +3,7 @@
 use super::forms::Forms;
 use super::rewrite::Rewriter;
 use crate::analysis::flow::{Node, Origin};
-use crate::analysis::logical::{Descriptor, Shape, Source, Step};
+use crate::analysis::logical::{Descriptor, Place, Shape, Source, Step};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Defs, Id, Ids, Instruction, Op, Pointer, StorageClass, Type};
 use crate::repair::lowering;
@@ -32,6 +32,10 @@ pub struct Located {
     pub is_real: bool,
     /// Whether its last index is the result of an offset, as far as this function can see.
     pub is_offset: bool,
+    /// The constant that it has been offset by outside any array, where no index can follow.
+    pub overshoot: i64,
+    /// Whether it, or a pointer that it comes from in this function, is `NonUniform`.
+    pub is_non_uniform: bool,
     pub choices: Choices,
     pub tag: Option<Id>,
     /// Aligned at the end: a place with fewer indices ignores the first ones, which are zero. So an
@@ -59,6 +63,8 @@ impl Located {
             native: self.native,
             is_real: self.is_real,
             is_offset: self.is_offset && self.choices.len() == 1,
+            overshoot: self.overshoot,
+            is_non_uniform: self.is_non_uniform,
             indices: self.indices.clone(),
             ..Self::at(origin)
         }
@@ -189,20 +195,7 @@ impl Rewriter<'_, '_, '_, '_> {
         let plan = self.plan;
         let place =
             plan.origins.places.get(value.origin()).ok_or_else(|| Diagnostic::internal("null has no address"))?;
-        // With explicit layout, an offset may have been meant to run on into what follows the array.
-        let bounds = place
-            .array
-            .and_then(|array| self.body.editor.part_count(array))
-            .filter(|_| place.pointer.class == StorageClass::StorageBuffer);
-        if bounds
-            .zip(value.indices.last().and_then(|&last| self.body.editor.integer(last)))
-            .is_some_and(|(length, last)| value.is_offset && last >= length.into())
-        {
-            return Err(Diagnostic::unsupported(
-                "pointer-arithmetic",
-                "a pointer is offset past the end of its array, and then used",
-            ));
-        }
+        self.check_bounds(value, place)?;
         let mut native = self.base(place.root)?;
         let (mut operands, mut remaining) = (Ids::from_slice(&[native.id]), place.indices as usize);
         let mut texel = None;
@@ -223,7 +216,7 @@ impl Rewriter<'_, '_, '_, '_> {
                     operands.push(self.body.editor.uint(literal))
                 }
                 Step::Descriptor(Descriptor::Specialized(constant)) => operands.push(constant),
-                Step::Descriptor(Descriptor::Dynamic { non_uniform: true, .. }) => {
+                Step::Descriptor(Descriptor::Dynamic { non_uniform, .. }) if non_uniform || value.is_non_uniform => {
                     let (index, uint) = (self.as_uint(indices[0]), self.body.editor.uint_type());
                     operands.push(self.body.apply(Op::CopyObject, uint, [index]));
                     self.body.mark_non_uniform(operands[operands.len() - 1]);
@@ -255,6 +248,21 @@ impl Rewriter<'_, '_, '_, '_> {
         Ok(native)
     }
 
+    /// An offset past the end is undefined, but may have been meant to run on into what follows. In memory
+    /// without a layout, a condition may guard it: one function can serve arrays of several lengths.
+    fn check_bounds(&self, value: &Located, place: &Place) -> Result<()> {
+        let editor = &*self.body.editor;
+        let length = place.array.and_then(|array| editor.part_count(array)).filter(|_| value.is_offset);
+        let last = value.indices.last().and_then(|&last| editor.integer(last));
+        let is_past = length.zip(last).is_some_and(|(length, last)| last >= length.into());
+        if is_past && self.plan.is_laid_out(place) || (is_past || value.overshoot != 0) && self.body.is_in_entry_block()
+        {
+            let message = "a pointer is offset past the end of its array, and then used";
+            return Err(Diagnostic::unsupported("pointer-arithmetic", message));
+        }
+        Ok(())
+    }
+
     /// The image or sampler in a value's one place.
     pub fn handle(&mut self, value: &Located) -> Result<Id> {
         let address = self.address(value)?;
@@ -273,7 +281,12 @@ impl Rewriter<'_, '_, '_, '_> {
 
     pub fn is_non_uniform(&self, value: &Located) -> bool {
         value.native.is_none()
-            && self.plan.origins.places.get(value.origin()).is_some_and(|place| place.is_non_uniform())
+            && self
+                .plan
+                .origins
+                .places
+                .get(value.origin())
+                .is_some_and(|place| place.is_non_uniform() || value.is_non_uniform && place.has_dynamic_descriptor())
     }
 
     fn inherit_non_uniform(&mut self, value: &Located, id: Id) {

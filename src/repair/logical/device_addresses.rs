@@ -1,0 +1,84 @@
+//! PhysicalStorageBuffer pointers are plain values, which the origin analysis leaves alone. Where one is
+//! used as a logical pointer it gets a *view*: a copy, of a logical type, that the analysis takes for an origin.
+
+use super::rewrite::Rewriter;
+use super::value::{Located, Native, Value};
+use crate::analysis::flow::{Node, Origin};
+use crate::diag::{Diagnostic, Result};
+use crate::edit::Editor;
+use crate::ir::{
+    Capability, Chain, Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, StorageClass, Type,
+    id_operands, instruction,
+};
+
+/// The positions of the device addresses that an instruction takes for logical pointers.
+fn misused(index: &Index, inst: &Instruction) -> Vec<usize> {
+    let is_device = |ty| index.pointer(ty).map(|pointer| pointer.class == StorageClass::PhysicalStorageBuffer);
+    let expected = |position: usize| match inst.op() {
+        Op::FunctionCall => Some(index.function(inst.id_at(0))?.parameters.get(position.checked_sub(1)?)?.ty()),
+        Op::CopyMemory if position < 2 => Some(index.type_of(inst.id_at(1 - position))),
+        _ => Chain::of(inst).filter(|_| position == 0).and(inst.result_type),
+    };
+    let is_misused = |&position: &usize| {
+        is_device(index.type_of(inst.id_at(position))) == Some(true)
+            && expected(position).and_then(is_device) == Some(false)
+    };
+    (0..inst.operands.len()).filter(is_misused).collect()
+}
+
+pub fn add_views(module: &mut Module) -> Result<()> {
+    if !module.declares(Capability::PhysicalStorageBufferAddresses) {
+        return Ok(());
+    }
+    let index = Index::new(module);
+    let (mut editor, mut rewritten) = (Editor::new(&index), Vec::new());
+    for (at, function) in module.functions.iter().enumerate() {
+        for (number, block) in function.blocks.iter().enumerate() {
+            if block.instructions.iter().all(|inst| misused(&index, inst).is_empty()) {
+                continue;
+            }
+            let mut code = Vec::new();
+            for original in &block.instructions {
+                let mut inst = original.clone();
+                for position in misused(&index, original) {
+                    let (address, view) = (original.id_at(position), editor.fresh());
+                    let pointee = index.pointer_of(address).map_or(0, |pointer| pointer.pointee);
+                    let ty = editor.pointer_type(StorageClass::Function, pointee);
+                    code.push(instruction(Op::CopyObject, Some(ty), Some(view), id_operands([address])));
+                    inst.operands[position] = Operand::IdRef(view);
+                }
+                code.push(inst);
+            }
+            rewritten.push((at, number, code));
+        }
+    }
+    editor.finish()?.apply(module);
+    rewritten.into_iter().for_each(|(at, number, code)| module.functions[at].blocks[number].instructions = code);
+    Ok(())
+}
+
+/// What any layout aligns a type to: the size of its smallest number.
+pub fn least_alignment(defs: &impl Defs, mut ty: Id) -> u32 {
+    // A composite is aligned at least as its first part.
+    while let Some(part) = defs.part(ty, 0) {
+        ty = part;
+    }
+    match defs.kind(ty) {
+        Type::Int { bits, .. } | Type::Float { bits } => bits.div_ceil(8),
+        _ => 8,
+    }
+}
+
+impl Rewriter<'_, '_, '_, '_> {
+    /// A view is the address itself.
+    pub fn view(&mut self, inst: &Instruction, node: Node) -> Result<()> {
+        let (id, flow) = (inst.id_at(0), &self.plan.origins.flow);
+        if flow.index.pointer_of(id).is_none() {
+            return Err(Diagnostic::bad_input("type-mismatch", "a pointer is a copy of something else"));
+        }
+        let native = Some(Native { id, ty: flow.index.type_of(id) });
+        let origin = flow.graph.origins(node).first().copied().unwrap_or(Origin::NULL);
+        self.values.insert(inst.id(), Value::One(Located { native, ..Located::at(origin) }));
+        Ok(())
+    }
+}
