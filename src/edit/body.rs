@@ -24,6 +24,8 @@ pub struct Body<'e, 'i, 'm> {
     /// This block's images and samplers.
     handles: Handles,
     structured: bool,
+    /// The first id that may still be renamed.
+    settled: Id,
     /// Whether every image that is loaded is in a descriptor, whatever its pointer was declared as.
     pub loads_only_descriptors: bool,
 }
@@ -57,6 +59,7 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
     pub fn new(editor: &'e mut Editor<'i, 'm>) -> Self {
         let structured = !editor.index.module.is_kernel();
         Self {
+            settled: editor.index.module.header.bound,
             editor,
             blocks: Vec::new(),
             label: 0,
@@ -134,10 +137,15 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
         self.push(instruction(Op::Store, None, None, id_operands([address, value])));
     }
 
+    /// From here on, the values made so far may be known elsewhere by their ids.
+    pub fn settle(&mut self) {
+        self.settled = self.editor.next_id();
+    }
+
     /// Gives `value` the id `id` too: by renaming it if it was only just made, else by a copy.
     pub fn define_as(&mut self, id: Id, ty: Id, value: Id) {
         match self.instructions.last_mut() {
-            Some(last) if last.id() == value && self.editor.is_fresh(value) && !self.handles.contains(value) => {
+            Some(last) if last.id() == value && value >= self.settled && !self.handles.contains(value) => {
                 last.result_id = Some(id)
             }
             _ => self.push(instruction(Op::CopyObject, Some(ty), Some(id), id_operands([value]))),

@@ -73,6 +73,10 @@ impl<'i, 'm> Editor<'i, 'm> {
         self.edits.bound - 1
     }
 
+    pub(super) fn next_id(&self) -> Id {
+        self.edits.bound
+    }
+
     pub fn is_fresh(&self, id: Id) -> bool {
         id >= self.index.module.header.bound
     }

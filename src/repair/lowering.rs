@@ -217,6 +217,7 @@ impl<'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'_, 'i, 'm, L> {
     }
 
     fn instruction(&mut self, inst: &'m Instruction) -> Result<()> {
+        self.lowering.body().settle();
         match (inst.op(), self.flow.node(Some(self.instance), inst.id())) {
             (Op::FunctionCall, _) if let Some(callee) = self.flow.callee(self.instance, inst.id()) => {
                 self.call(inst, callee)

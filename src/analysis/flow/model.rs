@@ -53,6 +53,10 @@ pub trait Model<'m> {
     ) -> Result<()>;
     /// Gives the parameters and result of a function with unknown callers their origins.
     fn bind_unknown(&mut self, flow: &mut Flow<'_, 'm>, instance: Instance) -> Result<()>;
+    /// Acts on what has not arrived by the time that nothing more does. Says whether it added anything.
+    fn settle(&mut self, _flow: &mut Flow<'_, 'm>) -> bool {
+        false
+    }
     /// The instance that an origin exists in, if it is not global.
     fn owner(&self, origin: Origin) -> Option<Instance>;
 }

@@ -4,10 +4,14 @@ use super::address::{Address, Object, Target};
 use super::model::Physical;
 use super::span::Span;
 use crate::analysis::flow::{Flow, Node, Origin, Site};
-use crate::ir::{Defs, Id, InstructionExt, Op, Type};
+use crate::ir::{Defs, ExtSet, Id, Index, Instruction, InstructionExt, Op, Type};
+use rustc_hash::FxHashSet;
 
 /// The most words that a copy is followed by, one at a time.
 const COPIED_WORDS: u64 = 1024;
+
+/// A part of a copy: its offset, its size, and how often it repeats, or 0.
+type Piece = (i64, u64, u64);
 
 impl<'m> Physical<'_> {
     /// Visits the parts of a `ty` at `span`: each slot, and each run of other bytes.
@@ -67,6 +71,56 @@ impl<'m> Physical<'_> {
         if span.exact().is_some() || size == 1 || size >= self.word || origin == Address::ZERO {
             let cell = self.memory.cell(&mut flow.graph, object, span, size);
             flow.graph.add_origin(cell.written, origin, None);
+        } else {
+            self.narrow_writes.push((object, span, size));
+        }
+    }
+
+    /// A pointer that nothing else has written was written in narrow pieces after all.
+    pub fn fill_unwritten(&mut self, flow: &mut Flow) -> bool {
+        let mut unwritten = Vec::new();
+        let mut seen = FxHashSet::default();
+        self.narrow_writes.retain(|&write| seen.insert(write));
+        for &(object, span, size) in &self.narrow_writes {
+            let reads = self.memory.overlapping(&mut flow.graph, object, span, size).into_iter().map(|cell| cell.read);
+            unwritten.extend(reads.filter(|&read| flow.graph.origins(read).is_empty()));
+        }
+        unwritten.iter().for_each(|&read| flow.graph.add_origin(read, Address::DATA, None));
+        !unwritten.is_empty()
+    }
+
+    /// What an atomic or a library function writes, given the `size` of what its pointer is to.
+    pub fn write_output(&mut self, flow: &mut Flow, inst: &Instruction, object: Object, span: Span, size: u64) {
+        use spirv::OpenclStd100Op::{self, *};
+        let index = flow.index;
+        let function = inst.literal_at(1).filter(|_| index.ext_set(inst) == Some(ExtSet::OpenCl));
+        let (span, size) = match function.and_then(OpenclStd100Op::from_u32) {
+            Some(
+                op @ (vstoren | vstore_half | vstore_half_r | vstore_halfn | vstore_halfn_r | vstorea_halfn
+                | vstorea_halfn_r),
+            ) => {
+                let count = u64::from(index.part_count(index.type_of(inst.id_at(2))).unwrap_or(1));
+                let stride =
+                    if matches!(op, vstorea_halfn | vstorea_halfn_r) { count.next_power_of_two() } else { count };
+                let bytes = |offset: i64| offset.checked_mul(size.checked_mul(stride)?.try_into().ok()?);
+                match index.signed_integer(inst.id_at(3)).and_then(bytes) {
+                    Some(bytes) if span.exact().is_some() => (span.shifted(bytes), size.saturating_mul(count)),
+                    _ => (span.indexed(size, None), size),
+                }
+            }
+            Some(_) => (span, size),
+            None => (if inst.is_atomic() { span } else { span.indexed(size, None) }, size),
+        };
+        self.write_data(flow, object, span, size, Address::DATA);
+    }
+
+    /// A load of a type that holds no pointer. By the same rule as for writes, it may still see one's bytes.
+    pub fn load_number(&mut self, flow: &mut Flow, ty: Id, origin: Origin) {
+        let size = self.size(ty);
+        if let Some(Address { target: Target::Object(object, span), .. }) = self.addresses.get(origin)
+            && (span.exact().is_some() || size == 1)
+        {
+            self.read_as_numbers.push(self.memory.cell(&mut flow.graph, object, span, size).read);
         }
     }
 
@@ -98,22 +152,39 @@ impl<'m> Physical<'_> {
         None
     }
 
+    /// Cuts a copy where its first followed side may have the edge of a pointer. Any cut is sound.
+    fn pieces(&self, index: &Index, bytes: Option<u64>, sides: [Origin; 2]) -> Vec<Piece> {
+        let followed = sides.into_iter().find_map(|side| match self.addresses.get(side)?.target {
+            Target::Object(object, span) => Some((object, span)),
+            Target::Plain | Target::Wild => None,
+        });
+        let (word, most) = (self.word, COPIED_WORDS * self.word);
+        let element = followed.and_then(|(object, _)| index.pointer_of(object.variable));
+        let element = element.map(|pointer| self.size(index.innermost(pointer.pointee)));
+        // A copy of another length repeats the variable's element.
+        let (length, period) = match (bytes, element) {
+            (Some(bytes), _) if (1..=most).contains(&bytes) => (bytes, 0),
+            (_, Some(element)) if (1..=most).contains(&element) => (element, element),
+            _ => return vec![(0, word, 1)],
+        };
+        let skew = followed.map_or(0, |(_, span)| span.remainder(word));
+        let cuts: Vec<u64> =
+            [0].into_iter().chain((word - skew..length).step_by(word as usize)).chain([length]).collect();
+        cuts.windows(2).map(|cut| (cut[0] as i64, cut[1] - cut[0], period)).collect()
+    }
+
     pub fn copy_memory(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, target: Origin, source: Origin) {
         let (inst, index) = (site.inst, flow.index);
         let bytes = match inst.op() {
             Op::CopyMemory => index.pointer_of(inst.id_at(0)).map(|pointer| self.size(pointer.pointee)),
             _ => index.integer(inst.id_at(2)),
         };
-        let word = self.word;
-        let pieces: Vec<(i64, u64)> = bytes.filter(|&bytes| bytes <= COPIED_WORDS * word).map_or(Vec::new(), |bytes| {
-            (0..bytes).step_by(word as usize).map(|at| (at as i64, word.min(bytes - at))).collect()
-        });
-        let cells = |this: &mut Self, flow: &mut Flow, object, span: Span| match pieces.is_empty() {
-            true => vec![this.memory.cell(&mut flow.graph, object, Span::ANYWHERE, word)],
-            false => pieces
-                .iter()
-                .map(|&(at, size)| this.memory.cell(&mut flow.graph, object, span.shifted(at), size))
-                .collect(),
+        let pieces = self.pieces(index, bytes, [source, target]);
+        let cells = |this: &mut Self, flow: &mut Flow, object, span: Span| -> Vec<_> {
+            let cell = |&(at, size, period): &Piece| {
+                this.memory.cell(&mut flow.graph, object, span.shifted(at).indexed(period, None), size)
+            };
+            pieces.iter().map(cell).collect()
         };
         let from = match self.addresses.get(source) {
             Some(Address { target: Target::Object(object, span), .. }) => Some(cells(self, flow, object, span)),

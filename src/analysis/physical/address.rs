@@ -64,6 +64,8 @@ pub struct Classes {
 }
 
 impl Classes {
+    /// Where a tag lies in an encoded pointer.
+    pub const TAG_SHIFT: u64 = 61;
     /// In the order of their tags. CrossWorkgroup is zero, so that its pointers keep their bits.
     const KNOWN: [StorageClass; 5] = [
         StorageClass::CrossWorkgroup,

@@ -33,24 +33,32 @@ impl Memory {
         self.cells.get(&(object, span, size)).copied()
     }
 
+    /// The cells that can share a byte with these.
+    pub fn overlapping(&self, graph: &mut Graph, object: Object, span: Span, size: u64) -> Vec<Cell> {
+        let Some(contents) = self.objects.get(&object) else { return Vec::new() };
+        let reach = |bytes: u64| bytes.min(1 << 41) as i64;
+        let nearby = span.exact().map_or((i64::MIN, 0)..(i64::MAX, 0), |start| {
+            (start - reach(contents.widest), 0)..(start + reach(size), u64::MAX)
+        });
+        let candidates = contents.exact.range(nearby).map(|(_, other)| other).chain(&contents.spread);
+        candidates
+            .inspect(|_| graph.spend(1))
+            .filter(|other| span.overlaps(size, other.span, other.size))
+            .copied()
+            .collect()
+    }
+
     pub fn cell(&mut self, graph: &mut Graph, object: Object, span: Span, size: u64) -> Cell {
         if let Some(cell) = self.find(object, span, size) {
             return cell;
         }
         let info = NodeInfo { value: object.variable, ty: 0, owner: object.owner, role: Role::Part };
         let cell = Cell { span, size, read: graph.add_node(info), written: graph.add_node(info) };
-        let contents = self.objects.entry(object).or_default();
-        let reach = |bytes: u64| bytes.min(1 << 41) as i64;
-        let nearby = span.exact().map_or((i64::MIN, 0)..(i64::MAX, 0), |start| {
-            (start - reach(contents.widest), 0)..(start + reach(size), u64::MAX)
-        });
-        for other in contents.exact.range(nearby).map(|(_, other)| other).chain(&contents.spread) {
-            graph.spend(1);
-            if span.overlaps(size, other.span, other.size) {
-                graph.copy(cell.written, other.read, 1);
-                graph.copy(other.written, cell.read, 1);
-            }
+        for other in self.overlapping(graph, object, span, size) {
+            graph.copy(cell.written, other.read, 1);
+            graph.copy(other.written, cell.read, 1);
         }
+        let contents = self.objects.entry(object).or_default();
         graph.copy(cell.written, cell.read, 1);
         match span.exact() {
             Some(start) => {

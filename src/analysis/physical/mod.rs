@@ -6,6 +6,8 @@
 
 mod accesses;
 mod address;
+mod chains;
+mod integers;
 mod memory;
 mod model;
 mod open_classes;

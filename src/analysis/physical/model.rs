@@ -28,10 +28,14 @@ pub struct Physical<'a> {
     /// Where addresses go that are lost track of, and what is written through such addresses.
     pub lost: Option<(Node, Node)>,
     pub exposed: FxHashSet<Object>,
+    /// The narrow writes at run-time offsets, which are taken to leave pointers alone.
+    pub narrow_writes: Vec<(Object, Span, u64)>,
+    /// What is read in pieces narrower than a pointer.
+    pub read_as_numbers: Vec<Node>,
 }
 
 impl<'m> Physical<'_> {
-    fn address(&mut self, index: &Index, ty: Id, class: StorageClass, target: Target) -> Origin {
+    pub fn address(&mut self, index: &Index, ty: Id, class: StorageClass, target: Target) -> Origin {
         self.addresses.intern(Address { class, target, is_open: self.open.any_named() || self.open.is_open(index, ty) })
     }
 
@@ -67,103 +71,6 @@ impl<'m> Physical<'_> {
     fn watch(flow: &mut Flow<'_, 'm>, site: Site<'m>, position: usize) {
         flow.nodes(site.instance, site.inst.id_at(position))
             .for_each(|node| flow.graph.add_edge(node, Edge::Watch(site, position as u32)));
-    }
-
-    fn follow_chain(&self, flow: &Flow, chain: Chain, mut span: Span) -> Option<Span> {
-        let index = flow.index;
-        let mut ty = index.pointer_of(chain.base)?.pointee;
-        let step = |span: Span, element: Id, value: Id, count: Option<u32>| match (
-            self.size(element),
-            index.signed_integer(value),
-        ) {
-            (_, Some(0)) => Some(span),
-            (u64::MAX, _) => None,
-            (size, Some(constant)) => Some(span.shifted(constant.checked_mul(size.try_into().ok()?)?)),
-            (size, None) => Some(span.indexed(size, count.map(u64::from))),
-        };
-        if let Some(element) = chain.element {
-            span = step(span, ty, element, None)?;
-        }
-        for value in chain.indices() {
-            (span, ty) = match index.kind(ty) {
-                Type::Struct { .. } if self.size(ty) == u64::MAX => return None,
-                Type::Struct { .. } => {
-                    let member = index.integer(value)?.try_into().ok()?;
-                    (span.shifted(self.layout.offset(ty, member)? as i64), index.part(ty, member)?)
-                }
-                _ => (step(span, index.part(ty, 0)?, value, index.part_count(ty))?, index.part(ty, 0)?),
-            };
-        }
-        Some(span)
-    }
-
-    /// Where an access chain leads. A pointer that keeps moving soon stands for all its offsets at once.
-    fn chain(&mut self, flow: &Flow, chain: Chain, origin: Origin, result: Node) -> Origin {
-        let Some(address @ Address { target: Target::Object(object, span), .. }) = self.addresses.get(origin) else {
-            return origin;
-        };
-        let mut span = self.follow_chain(flow, chain, span).unwrap_or(Span::ANYWHERE);
-        let earlier = flow.graph.origins(result).iter().filter_map(|&known| match self.addresses.get(known)?.target {
-            Target::Object(same, span) if same == object => Some(span),
-            _ => None,
-        });
-        if earlier.clone().count() >= if chain.offset(flow.index).is_some() { 2 } else { 64 } {
-            span = earlier.fold(span, Span::widened);
-        }
-        self.addresses.intern(Address { target: Target::Object(object, span), ..address })
-    }
-
-    /// A cast between pointers, or between a pointer and an integer.
-    fn cast(&mut self, index: &Index, inst: &Instruction, source: Id, origin: Origin) -> Origin {
-        let [from, to] = [index.type_of(source), inst.ty()].map(|ty| index.pointer(ty).map(|pointer| pointer.class));
-        let named = |class: Option<StorageClass>| class.filter(|&class| !self.open.contains(class));
-        let (named_from, named_to) = (named(from), named(to));
-        let is_cast_from_generic = matches!(inst.operation().0, Op::GenericCastToPtr | Op::GenericCastToPtrExplicit);
-        match (self.addresses.get(origin), named_from) {
-            (Some(address), _) if is_cast_from_generic && Some(address.class) != to => Origin::NULL,
-            // An integer stays what it was: the bits of a named pointer, or of a rewritten one.
-            (Some(address), _) if to.is_none() || from.is_none() && named_to.is_none() => {
-                self.addresses.intern(address)
-            }
-            (Some(address), _) if named_from.or(named_to).is_none_or(|class| class == address.class) => {
-                self.address(index, inst.ty(), address.class, address.target)
-            }
-            (None, _) if origin != Address::DATA => origin,
-            (_, Some(class)) if to.is_some() => self.address(index, inst.ty(), class, Target::Wild),
-            _ => Address::DATA,
-        }
-    }
-
-    /// Integer arithmetic. An address plus a number is still that address.
-    fn arithmetic(&mut self, flow: &mut Flow, site: Site, position: usize, from: (Node, Origin), result: Node) {
-        let (inst, origin) = (site.inst, from.1);
-        let op = inst.operation().0;
-        let is_additive = matches!(op, Op::IAdd | Op::ISub | Op::BitwiseAnd | Op::BitwiseOr | Op::BitwiseXor);
-        let is_second = position + 1 == inst.operands.len();
-        let is_number = |origin: &Origin| [Address::ZERO, Address::DATA].contains(origin);
-        let yields_number = match self.addresses.get(origin) {
-            Some(mut address) => {
-                if let Target::Object(_, span) = &mut address.target {
-                    *span = Span::ANYWHERE;
-                }
-                flow.graph.add_origin(result, self.addresses.intern(address), Some(from));
-                op == Op::ISub && is_second
-            }
-            None if origin == Origin::NULL => return flow.graph.add_origin(result, origin, Some(from)),
-            None => {
-                is_additive
-                    && flow
-                        .origins(
-                            site.instance,
-                            inst.id_at(if is_second { position.wrapping_sub(1) } else { position + 1 }),
-                        )
-                        .iter()
-                        .any(is_number)
-            }
-        };
-        if yields_number {
-            flow.graph.add_origin(result, Address::DATA, (origin == Address::DATA).then_some(from));
-        }
     }
 
     fn variable(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, node: Node) {
@@ -270,6 +177,8 @@ impl<'m> Model<'m> for Physical<'_> {
                     Address::DATA
                 },
             ),
+            // Only a tag, for which 32 bits have no room, makes a pointer's bytes vary.
+            (Op::Load, None) if self.word == 8 && self.open.any() => Self::watch(flow, site, 0),
             (Op::Load, None) => {}
             (Op::Load, Some(_)) => {
                 self.begin_transit(flow, site, inst.id(), false);
@@ -313,6 +222,7 @@ impl<'m> Model<'m> for Physical<'_> {
         }
         let position = position as usize;
         match (inst.op(), flow.node(site.instance, inst.id())) {
+            (Op::Load, None) => self.load_number(flow, inst.ty(), origin),
             (Op::Load, _) => self.load(flow, site, origin),
             (Op::Store, _) => match self.written(flow, site, origin) {
                 Some((object, span)) => self.store(flow, site, inst.id_at(1), object, span),
@@ -335,14 +245,7 @@ impl<'m> Model<'m> for Physical<'_> {
             // An atomic, or a library function with an output.
             _ if let Some(pointer) = index.pointer_of(inst.id_at(position)) => {
                 if let Some((object, span)) = self.written(flow, site, origin) {
-                    let size = self.size(pointer.pointee);
-                    self.write_data(
-                        flow,
-                        object,
-                        if inst.is_atomic() { span } else { span.indexed(size, None) },
-                        size,
-                        Address::DATA,
-                    );
+                    self.write_output(flow, inst, object, span, self.size(pointer.pointee));
                 }
             }
             (_, Some(result)) => self.arithmetic(flow, site, position, (from, origin), result),
@@ -402,6 +305,10 @@ impl<'m> Model<'m> for Physical<'_> {
             Self::fill(flow, Site { instance: Some(instance), inst }, inst.id(), origin);
         }
         Ok(())
+    }
+
+    fn settle(&mut self, flow: &mut Flow<'_, 'm>) -> bool {
+        self.fill_unwritten(flow)
     }
 
     fn owner(&self, origin: Origin) -> Option<Instance> {

@@ -15,6 +15,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub struct Origins<'i, 'm> {
     pub flow: Flow<'i, 'm>,
     pub addresses: Addresses,
+    /// The bits that are read in pieces narrower than a pointer.
+    pub read_as_numbers: Vec<Node>,
+    /// Where the addresses go that are lost track of.
+    lost: Option<Node>,
     memory: Memory,
     in_transit: FxHashMap<(Option<Instance>, *const Instruction), Node>,
 }
@@ -41,10 +45,12 @@ impl<'i, 'm> Origins<'i, 'm> {
             in_transit: FxHashMap::default(),
             lost: None,
             exposed: FxHashSet::default(),
+            narrow_writes: Vec::new(),
+            read_as_numbers: Vec::new(),
         };
         let flow = Flow::solve(index, slots, &mut model, roots)?;
-        let Physical { addresses, memory, in_transit, .. } = model;
-        Ok(Self { flow, addresses, memory, in_transit })
+        let Physical { addresses, memory, in_transit, read_as_numbers, lost, .. } = model;
+        Ok(Self { flow, addresses, read_as_numbers, lost: lost.map(|(sink, _)| sink), memory, in_transit })
     }
 
     /// The node for the bits that a load or store of one pointer moves.
@@ -72,6 +78,18 @@ impl<'i, 'm> Origins<'i, 'm> {
             }
         }
         classes
+    }
+
+    /// Whether a number may be a rewritten pointer of this class that was lost track of.
+    pub fn may_be_lost(&self, node: Node, class: StorageClass) -> bool {
+        self.flow.graph.origins(node).contains(&Address::DATA)
+            && self.lost.is_some_and(|sink| self.classes(sink).iter().any(|(tag, lost)| tag != 0 && lost == class))
+    }
+
+    /// Whether a node may hold the bits of a named pointer, where a rewritten one of its class has a tag.
+    pub fn lacks_tag(&self, node: Node) -> bool {
+        let mut addresses = self.flow.graph.origins(node).iter().filter_map(|&origin| self.addresses.get(origin));
+        addresses.any(|address| !address.is_open && address.class != StorageClass::CrossWorkgroup)
     }
 
     /// An origin at a pointer's node that no storage class can be given for.

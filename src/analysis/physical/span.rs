@@ -32,6 +32,11 @@ impl Span {
         (self.stride == 0).then_some(self.first)
     }
 
+    /// How far its first offset is past a multiple of `unit`.
+    pub fn remainder(self, unit: u64) -> u64 {
+        self.first.rem_euclid(unit as i64) as u64
+    }
+
     pub fn shifted(self, bytes: i64) -> Self {
         match self.last {
             _ if bytes.unsigned_abs() >= FAR as u64 || self.first.abs() >= FAR => Self::ANYWHERE,
@@ -59,12 +64,26 @@ impl Span {
         }
     }
 
-    /// A span that holds both. Repeating this ends, since the stride only shrinks.
-    pub fn widened(self, other: Self) -> Self {
-        if self == other {
-            self
-        } else {
-            Self::unbounded(self.first, gcd(gcd(self.stride, other.stride), self.first - other.first))
+    /// After an index that is never negative, into elements of `stride` bytes in an object of `extent` bytes.
+    pub fn onwards(self, stride: u64, extent: u64) -> Self {
+        let stride = gcd(self.stride, stride.min(FAR as u64) as i64);
+        match self.last {
+            Some(_) if (1..FAR).contains(&stride) && extent < FAR as u64 && self.first <= extent as i64 => {
+                Self { last: Some(extent as i64 - (extent as i64 - self.first) % stride), stride, ..self }
+            }
+            _ if stride == 0 => self,
+            _ => Self::unbounded(self.first, stride),
+        }
+    }
+
+    /// A span that holds this one and the `earlier`, as far as they are in an object of `extent` bytes.
+    /// Repeating this ends, since the stride only shrinks, and the start stays or is given up.
+    pub fn widened(self, earlier: impl Iterator<Item = Self> + Clone, extent: u64) -> Self {
+        let stride = earlier.clone().fold(self.stride, |all, one| gcd(gcd(all, one.stride), self.first - one.first));
+        let start = earlier.map(|span| span.last.and(Some(span.first))).min().flatten();
+        match start.filter(|&first| self.last.is_some() && first <= self.first) {
+            Some(first) => Self::START.shifted(first).onwards(stride as u64, extent),
+            None => Self::unbounded(self.first, stride),
         }
     }
 
@@ -91,7 +110,7 @@ mod tests {
 
     /// A span, and offsets that it must cover.
     fn spans() -> impl Strategy<Value = (Span, Vec<i64>)> {
-        prop::collection::vec((0..3, -9i64..24, 1u64..5), 0..4).prop_map(|steps| {
+        prop::collection::vec((0..4, -9i64..24, 1u64..5), 0..4).prop_map(|steps| {
             steps.into_iter().fold((Span::START, vec![0]), |(span, offsets), (kind, bytes, count)| {
                 let spread = |range: std::ops::Range<i64>| {
                     offsets.iter().flat_map(|offset| range.clone().map(move |k| offset + k * bytes.abs())).collect()
@@ -99,6 +118,7 @@ mod tests {
                 match kind {
                     0 => (span.shifted(bytes), offsets.iter().map(|offset| offset + bytes).collect()),
                     1 => (span.indexed(bytes.unsigned_abs(), Some(count)), spread(0..count as i64)),
+                    2 => (span.onwards(bytes.unsigned_abs(), 1000), spread(0..3)),
                     _ => (span.indexed(bytes.unsigned_abs(), None), spread(-2..3)),
                 }
             })
@@ -110,7 +130,8 @@ mod tests {
         fn no_real_overlap_is_missed((a, here) in spans(), (b, there) in spans(), (c, _) in spans(), size in 1i64..9, other in 1i64..9) {
             if here.iter().any(|x| there.iter().any(|y| *x < y + other && *y < x + size)) {
                 prop_assert!(a.overlaps(size as u64, b, other as u64));
-                prop_assert!(a.widened(c).overlaps(size as u64, b, other as u64));
+                prop_assert!(a.widened([c].into_iter(), 1000).overlaps(size as u64, b, other as u64));
+                prop_assert!(c.widened([a].into_iter(), 1000).overlaps(size as u64, b, other as u64));
             }
         }
     }

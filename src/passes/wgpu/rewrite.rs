@@ -54,6 +54,7 @@ impl Rewritten {
                 body.begin(block.id());
                 for (at, inst) in block.instructions.iter().enumerate() {
                     let site = Site { function, block: block.id(), inst, is_first: first == Some(at) };
+                    body.settle();
                     lower(&mut body, site).map_err(|error| error.at(index.locate(inst)))?;
                     body.editor.check_growth()?;
                 }

@@ -59,9 +59,8 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
             (None, Some(node)) if self.is_open(inst.ty()) => {
                 self.decode(source, self.classes(inst.id()), inst.ty(), self.plan.encoding(node))
             }
-            (None, node) => {
-                let has_tag = node.is_some_and(|node| self.plan.encoding(node) == Encoding::Tagged)
-                    && result.class != StorageClass::CrossWorkgroup;
+            (None, _) => {
+                let has_tag = self.may_have_tag(source, result.class);
                 let (bits, ty) = (if has_tag { self.untagged(source) } else { source }, self.settled(inst.ty()));
                 self.put(op, ty, inst.id(), id_operands([bits]));
                 return Ok(());
@@ -74,6 +73,22 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
         };
         self.define_pointer(inst, form);
         Ok(())
+    }
+
+    /// Whether an integer that becomes a pointer of a named class may have a tag to lose first.
+    pub fn may_have_tag(&self, bits: Id, class: StorageClass) -> bool {
+        let has_tag = |node| self.plan.encoding(node) == Encoding::Tagged || self.plan.origins.may_be_lost(node, class);
+        class != StorageClass::CrossWorkgroup && self.plan.pointer_bits == 64 && self.node(bits).is_some_and(has_tag)
+    }
+
+    /// The operands of a comparison or subtraction of a rewritten and a named pointer's address, with no tags.
+    pub fn pair_with_named(&mut self, inst: &Instruction) -> Option<[Id; 2]> {
+        let (operands, plan) = ([inst.id_at(0), inst.id_at(1)], self.plan);
+        let [Some(a), Some(b)] = operands.map(|id| self.node(id)) else { return None };
+        let has_tag = |node| plan.encoding(node) == Encoding::Tagged;
+        let differ = |tagged, named| has_tag(tagged) && plan.origins.lacks_tag(named);
+        (self.declared(operands[0]) == self.integer_type() && (differ(a, b) || differ(b, a)))
+            .then(|| operands.map(|id| self.untagged(id)))
     }
 
     /// The operands of a comparison or subtraction of two addresses, if they need no tags.

@@ -3,7 +3,9 @@
 
 use crate::diag::Result;
 use crate::edit::{self, Editor};
-use crate::ir::{DebugOp, Defs, ExtSet, Id, Index, Instruction, InstructionExt, Module, Op, Operand, instruction};
+use crate::ir::{
+    DebugOp, Defs, ExtSet, Id, Index, Instruction, InstructionExt, Module, Op, Operand, StorageClass, instruction,
+};
 use crate::log::Log;
 use rustc_hash::FxHashMap;
 
@@ -12,16 +14,26 @@ pub fn mend(module: &mut Module, log: &mut Log) -> Result<bool> {
     if !module.ext_inst_imports.iter().any(|import| import.text_at(0) == "OpenCL.DebugInfo.100") {
         return Ok(false);
     }
+    let rescoped = look_through_templates(module);
     let index = Index::new(module);
     let mut editor = Editor::new(&index);
     let debug_op = |id| index.def(id).and_then(|def| index.debug_op(def));
     let is_none = |id| debug_op(id) == Some(DebugOp::InfoNone);
+    let source =
+        module.types_global_values.iter().map(InstructionExt::id).find(|&id| debug_op(id) == Some(DebugOp::Source));
     let (mut mended, mut void, mut aliases) = (false, None, FxHashMap::<Id, Id>::default());
     for inst in module.types_global_values.iter().filter(|inst| index.ext_set(inst) == Some(ExtSet::KernelDebugInfo)) {
         let mut operands = inst.operands.clone();
         let mut void = || Operand::IdRef(void.get_or_insert_with(|| void_type(&mut editor, inst)).0);
         let ends_in_none = is_none(inst.id_at(operands.len() - 1));
+        // A pointer without an address space.
+        if index.debug_op(inst) == Some(DebugOp::TypePointer) && inst.literal_at(3) == Some(u32::MAX) {
+            operands[3] = Operand::LiteralBit32(StorageClass::Function as u32);
+        }
         match index.debug_op(inst) {
+            Some(DebugOp::TypeTemplateParameter) if let Some(source) = source.filter(|_| is_none(inst.id_at(5))) => {
+                operands[5] = Operand::IdRef(source)
+            }
             Some(DebugOp::TypeFunction) if is_none(inst.id_at(3)) => operands[3] = Operand::IdRef(inst.ty()),
             Some(DebugOp::TypePointer | DebugOp::TypeQualifier) if is_none(inst.id_at(2)) => operands[2] = void(),
             Some(DebugOp::Typedef) if is_none(inst.id_at(3)) => operands[3] = void(),
@@ -76,11 +88,40 @@ pub fn mend(module: &mut Module, log: &mut Log) -> Result<bool> {
     if !aliases.is_empty() {
         log.notice(format!("debug information now names {} typedefs by their underlying types: spirv-val allows them only for basic types", aliases.len()));
     }
-    let changed = mended || before != order(module);
+    let changed = rescoped || mended || before != order(module);
     if changed {
         log.changed(|| "mended debug types that were not valid as their producer wrote them".into());
     }
     Ok(changed)
+}
+
+/// A template stands where the function or struct that it describes should, as a scope.
+fn look_through_templates(module: &mut Module) -> bool {
+    let index = Index::new(module);
+    let is_template = |inst: &&Instruction| index.debug_op(inst) == Some(DebugOp::TypeTemplate);
+    let templates = module.types_global_values.iter().filter(is_template);
+    let targets: FxHashMap<(Id, Id), Id> = templates.map(|inst| ((inst.id_at(0), inst.id()), inst.id_at(2))).collect();
+    let mut changed = false;
+    module.for_each_mut(|inst| {
+        use DebugOp::*;
+        let positions: &[usize] = match inst.literal_at(1).filter(|_| inst.is_extended()).map(DebugOp::numbered) {
+            Some(Scope) => &[2],
+            Some(TypeInheritance) => &[2, 3],
+            Some(InlinedAt) => &[3],
+            Some(LexicalBlock) => &[5],
+            Some(
+                Typedef | TypeComposite | TypeMember | GlobalVariable | FunctionDeclaration | Function | LocalVariable,
+            ) => &[7],
+            _ => &[],
+        };
+        for &position in positions {
+            if let Some(&target) = targets.get(&(inst.id_at(0), inst.id_at(position))) {
+                inst.operands[position] = Operand::IdRef(target);
+                changed = true;
+            }
+        }
+    });
+    changed
 }
 
 /// A basic type without size or encoding, in the set of `like`, and the id for its name.

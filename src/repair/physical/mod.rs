@@ -26,7 +26,7 @@ use rewrite::Rewriter;
 use rustc_hash::FxHashMap;
 
 pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool> {
-    let mended = misfiled::refile(module, log)? | debug_types::mend(module, log)? | producers::order_blocks(module);
+    let mended = misfiled::refile(module, log)? | debug_types::mend(module, log)? | producers::mend(module);
     let index = Index::new(module);
     let calls = CallGraph::new(&index);
     calls.reachable_bottom_up(&index, CallGraph::entry_points(&index))?;
@@ -35,6 +35,7 @@ pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool>
         return Ok(mended);
     }
     producers::expand_builtins(module)?;
+    producers::fold_downcasts(module)?;
     by_value::copy_arguments(module, &open)?;
     let mut roots = Roots::new(request.keep_exports);
     let (repaired, replaced) =
@@ -47,6 +48,7 @@ pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool>
     });
     edit::substitute(module, &replaced);
     edit::order_globals(module);
+    producers::mark_specialized(module);
     edit::merge_types(module);
     edit::sweep(module, |inst| outdated.contains(&inst.id()));
     Ok(true)

@@ -75,6 +75,7 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
         plan.check_pointers(request.reach)?;
         plan.choose_encodings()?;
         plan.check_named_pointers()?;
+        plan.check_integers()?;
         Ok(plan)
     }
 
@@ -156,6 +157,7 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
                 return Err(self.no_room(node));
             }
         }
+        self.origins.read_as_numbers.iter().for_each(|node| facts[webs.find(node.number())].1 = true);
         self.encodings = (0..facts.len())
             .map(|node| match facts[webs.find(node)] {
                 (classes, numeric)
@@ -190,6 +192,37 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
                         .at(flow.index.locate_id(graph.info(to).value))
                         .with_notes(self.origins.trails(bits)));
                 }
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses the pointers that are made from integers which do not say their class.
+    fn check_integers(&self) -> Result<()> {
+        let flow = &self.origins.flow;
+        for (site, result) in flow.sites().filter_map(|site| Some((site, flow.node(site.instance, site.inst.id())?))) {
+            let operand = |position| flow.node(site.instance, site.inst.id_at(position));
+            let is_empty = |node| self.origins.classes(node).iter().next().is_none();
+            let source = match (site.inst.op(), operand(0), operand(1)) {
+                (Op::ConvertUToPtr | Op::Bitcast, Some(bits), _)
+                    if !self.is_pointer(bits)
+                        && self.origins.lacks_tag(bits)
+                        && (self.origins.classes(result).is_mixed() || self.encoding(bits) == Encoding::Tagged) =>
+                {
+                    bits
+                }
+                (Op::PtrAccessChain | Op::InBoundsPtrAccessChain, Some(base), Some(offset))
+                    if is_empty(base) && !is_empty(offset) && !flow.graph.origins(offset).contains(&Address::DATA) =>
+                {
+                    offset
+                }
+                _ => continue,
+            };
+            if self.open.is_open(flow.index, site.inst.ty()) {
+                let message = format!("{} is made from a number that does not say its class", flow.node_label(result));
+                return Err(Diagnostic::unsupported("unknown-origin", message)
+                    .at(flow.index.locate(site.inst))
+                    .with_notes(self.origins.trails(source)));
             }
         }
         Ok(())

@@ -6,9 +6,6 @@ use crate::analysis::physical::Classes;
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Defs, Id, Op, StorageClass};
 
-/// Where a tag lies in an encoded pointer.
-const TAG_SHIFT: u64 = 61;
-
 #[derive(Clone, Copy)]
 pub enum Form {
     /// It can only be null, or undefined.
@@ -127,9 +124,9 @@ impl Rewriter<'_, '_, '_, '_> {
         let [tag, address] = self.tagged(form);
         let high = match self.body.editor.integer(tag) {
             Some(0) => return address,
-            Some(constant) => self.number(constant << TAG_SHIFT),
+            Some(constant) => self.number(constant << Classes::TAG_SHIFT),
             None => {
-                let shift = self.number(TAG_SHIFT);
+                let shift = self.number(Classes::TAG_SHIFT);
                 self.compute(Op::ShiftLeftLogical, integer, &[tag, shift])
             }
         };
@@ -146,7 +143,7 @@ impl Rewriter<'_, '_, '_, '_> {
                 form
             };
         }
-        let shift = self.number(TAG_SHIFT);
+        let shift = self.number(Classes::TAG_SHIFT);
         let mut tag = self.compute(Op::ShiftRightLogical, integer, &[bits, shift]);
         if classes.iter().any(|(tag, _)| tag == 0) {
             // A CrossWorkgroup address may have high bits of its own, as a canonical negative one does.
@@ -162,7 +159,7 @@ impl Rewriter<'_, '_, '_, '_> {
 
     /// The bits without a tag, for an integer that becomes a pointer of a named class.
     pub fn untagged(&mut self, bits: Id) -> Id {
-        let (integer, mask) = (self.integer_type(), self.number((1 << TAG_SHIFT) - 1));
+        let (integer, mask) = (self.integer_type(), self.number((1 << Classes::TAG_SHIFT) - 1));
         self.compute(Op::BitwiseAnd, integer, &[bits, mask])
     }
 

@@ -3,8 +3,8 @@
 use crate::diag::Result;
 use crate::edit::{self, Editor};
 use crate::ir::{
-    Block, BlockExt, Defs, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Module, Op, Operand,
-    StorageClass, id_operands, instruction, successors,
+    Block, BlockExt, Chain, Defs, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Module, Op, Operand,
+    Pointer, StorageClass, Type, id_operands, instruction, successors,
 };
 use petgraph::algo::dominators::simple_fast;
 use petgraph::graphmap::DiGraphMap;
@@ -55,9 +55,81 @@ pub fn expand_builtins(module: &mut Module) -> Result<()> {
     Ok(())
 }
 
-/// llvm-spirv 15 keeps LLVM's order of blocks, in which one may precede its dominator. Says whether
-/// any block moved.
-pub fn order_blocks(module: &mut Module) -> bool {
+/// Clang 15 casts a base class to a derived one by an offset in the Function class, whatever the true one is,
+/// with integers on the way there and back.
+pub fn fold_downcasts(module: &mut Module) -> Result<()> {
+    let index = Index::new(module);
+    let (mut editor, mut folded) = (Editor::new(&index), FxHashMap::default());
+    let is_generic = |id| index.pointer_of(id).is_some_and(|pointer| pointer.class == StorageClass::Generic);
+    let through_integer = |id| {
+        let operand_of = |op, id| index.def(id).filter(|def| def.op() == op).map(|def| def.id_at(0));
+        let bits = operand_of(Op::ConvertUToPtr, id)?;
+        let is_whole =
+            matches!(index.kind(index.type_of(bits)), Type::Int { bits, .. } if Some(bits) == module.pointer_bits());
+        operand_of(Op::ConvertPtrToU, bits).filter(|_| is_whole)
+    };
+    for inst in module.functions.iter().flat_map(FunctionExt::body).filter(|inst| inst.op() == Op::ConvertUToPtr) {
+        if let Some(offset) = through_integer(inst.id()).and_then(|id| index.def(id)).filter(|_| is_generic(inst.id()))
+            && let Some(Chain { base, element: Some(element), .. }) =
+                Chain::of(offset).filter(|_| offset.operands.len() == 2)
+            && let Some(source) = through_integer(base).filter(|&id| is_generic(id) && !is_generic(base))
+            && let Some(Pointer { pointee, .. }) = index.pointer_of(base)
+        {
+            let (ty, start, end) =
+                (editor.pointer_type(StorageClass::Generic, pointee), editor.fresh(), editor.fresh());
+            let sequence = vec![
+                instruction(Op::Bitcast, Some(ty), Some(start), id_operands([source])),
+                instruction(offset.op(), Some(ty), Some(end), id_operands([start, element])),
+                instruction(Op::Bitcast, inst.result_type, inst.result_id, id_operands([end])),
+            ];
+            folded.insert(inst.id(), sequence);
+        }
+    }
+    editor.finish()?.apply(module);
+    edit::replace_instructions(module, folded);
+    Ok(())
+}
+
+/// Mends what llvm-spirv 15 writes that is not valid. Says whether there was any.
+pub fn mend(module: &mut Module) -> bool {
+    order_blocks(module) | hoist_variables(module) | mark_specialized(module)
+}
+
+/// A composite with a specialization constant in it is one too.
+pub fn mark_specialized(module: &mut Module) -> bool {
+    let (mut specialized, mut changed) = (FxHashSet::default(), false);
+    for inst in &mut module.types_global_values {
+        if inst.op() == Op::ConstantComposite && inst.ids_from(0).any(|id| specialized.contains(&id)) {
+            *inst = instruction(Op::SpecConstantComposite, inst.result_type, inst.result_id, inst.operands.clone());
+            changed = true;
+        }
+        specialized.extend(inst.class.opname.starts_with("SpecConstant").then(|| inst.id()));
+    }
+    changed
+}
+
+/// The temporary of a `memmove` is declared where it is used.
+fn hoist_variables(module: &mut Module) -> bool {
+    let mut changed = false;
+    for function in &mut module.functions {
+        let Some(entry) = function.blocks.first() else { continue };
+        let may_lead = |inst: &&Instruction| inst.is_variable() || inst.is_line() || inst.is_extended();
+        let start = entry.instructions.iter().take_while(may_lead).count();
+        let mut strays = Vec::new();
+        for (block, from) in function.blocks.iter_mut().zip([start].into_iter().chain(std::iter::repeat(0))) {
+            let is_stray = |inst: &Instruction| inst.op() == Op::Variable && inst.initializer().is_none();
+            if block.instructions[from..].iter().any(is_stray) {
+                strays.extend(block.instructions.extract_if(from.., |inst| is_stray(inst)));
+            }
+        }
+        changed |= !strays.is_empty();
+        function.blocks[0].instructions.splice(..0, strays);
+    }
+    changed
+}
+
+/// In LLVM's order of blocks, one may precede its dominator.
+fn order_blocks(module: &mut Module) -> bool {
     module.functions.iter_mut().filter(|function| is_misordered(function)).map(follow_predecessors).count() > 0
 }
 

@@ -72,12 +72,15 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
 
     fn is_affected(&self, inst: &Instruction) -> bool {
         let holds_open = |ty| self.body.editor.index.pointer(ty).is_some_and(|pointer| self.is_open(pointer.pointee));
+        let converted_to = self.body.editor.index.pointer(inst.ty()).map(|pointer| pointer.class);
         self.is_open(inst.ty())
             || inst.ids_from(0).any(|id| self.node(id).is_some() && self.is_rewritten(id))
             || inst.is_variable() && holds_open(inst.ty())
             || inst.op() == Op::Store && holds_open(self.declared(inst.id_at(0)))
             || matches!(inst.operation().0, Op::ConvertUToPtr | Op::Bitcast)
-                && inst.ids_from(0).any(|id| self.classes(id).needs_tag())
+                && inst.ids_from(0).any(|id| {
+                    self.classes(id).needs_tag() || converted_to.is_some_and(|class| self.may_have_tag(id, class))
+                })
     }
 
     pub fn form(&mut self, value: Id) -> Result<Form> {
@@ -213,14 +216,7 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
                 *id = self.as_bits(form, declared, node, ty);
             }
         }
-        let has_operations =
-            operands.iter().filter_map(Operand::id_ref_any).any(|id| self.body.editor.op_of(id) == Op::SpecConstantOp);
-        self.put(
-            if op == Op::ConstantComposite && has_operations { Op::SpecConstantComposite } else { op },
-            inst.ty(),
-            inst.id(),
-            operands,
-        );
+        self.put(op, inst.ty(), inst.id(), operands);
         Ok(())
     }
 
@@ -320,7 +316,9 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
         let compares_integers = inst.op() == Op::ISub || is_integer_comparison(inst.op());
         match () {
             () if self.is_affected(inst) => return self.rewrite(inst),
-            () if compares_integers && let Some(operands) = self.untagged_pair(inst)? => {
+            () if compares_integers
+                && let Some(operands) = self.untagged_pair(inst)?.or_else(|| self.pair_with_named(inst)) =>
+            {
                 self.put(inst.op(), inst.ty(), inst.id(), id_operands(operands));
             }
             () => self.body.push(inst.clone()),

@@ -113,7 +113,7 @@ impl<'i, 'm> Flow<'i, 'm> {
                 flow.deliver(model, edge, from, origin)?;
             } else if let Some(call) = flow.unbound.pop().or_else(|| flow.outdated.pop_front()) {
                 flow.bind(model, &mut known, call, budget)?;
-            } else {
+            } else if !model.settle(&mut flow) {
                 break;
             }
         }
@@ -207,6 +207,10 @@ impl<'i, 'm> Flow<'i, 'm> {
             }
             (Op::CopyObject | Op::CopyLogical, Some(to), _) if self.is_aggregate(inst.ty()) => {
                 self.copy_value(site, inst.id_at(0), to, inst.ty())?
+            }
+            // Its parts may be shorter vectors.
+            (Op::CompositeConstruct, Some(to), _) if index.op_of(inst.ty()) == Op::TypeVector => {
+                ids().for_each(|part| self.nodes(site.instance, part).for_each(|from| self.graph.copy(from, to, 1)))
             }
             (Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite, Some(to), _) => {
                 for (part, value) in (0..).zip(ids()) {
