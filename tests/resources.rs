@@ -1,4 +1,4 @@
-//! Aliases of images, as DXC writes them before legalization, run on lavapipe.
+//! Aliases of images and device addresses, as DXC writes them before legalization, run on lavapipe.
 
 mod support;
 
@@ -81,4 +81,15 @@ fn texel_pointers_through_aliases_and_calls() {
 fn splitting_a_block_does_not_read_an_alias_again() {
     let options = Options::default().with_passes([Pass::FlattenGlobals, Pass::LowerPointers]);
     assert_eq!(run_with(&options, "overwritten_alias", vk::DescriptorType::STORAGE_IMAGE, 0), [10, 20, 0]);
+}
+
+#[test]
+fn a_device_address_goes_where_a_reference_does() {
+    let source = std::fs::read(support::repository("shaders/resources/device_address.spvasm")).unwrap();
+    let module = support::transform(&source, &Options::default()).words;
+    tools::validate(&module).unwrap();
+    let far = vulkan::Buffer::new(&[10, 20]);
+    let src = vec![far.address() as u32, (far.address() >> 32) as u32];
+    assert_eq!(Dispatch { src, dst_words: 2, groups: 1, group_size: 1 }.run(&module), [3, 20]);
+    assert_eq!(far.read(), [10, 23]);
 }

@@ -52,7 +52,8 @@ impl Gpu {
         };
         let (number, _) = with(properties | vk::MemoryPropertyFlags::DEVICE_LOCAL).or(with(properties)).unwrap();
         let request = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(number);
-        unsafe { self.device.allocate_memory(&request, None).unwrap() }
+        let mut addressed = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        unsafe { self.device.allocate_memory(&request.push_next(&mut addressed), None).unwrap() }
     }
 
     /// An image with its memory, both for as long as the process.
@@ -88,7 +89,11 @@ impl Buffer {
     pub fn new(contents: &[u32]) -> Self {
         use vk::BufferUsageFlags as Usage;
         let (device, size) = (&GPU.device, 4 * contents.len().max(1) as u64);
-        let usage = Usage::STORAGE_BUFFER | Usage::UNIFORM_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        let usage = Usage::STORAGE_BUFFER
+            | Usage::UNIFORM_BUFFER
+            | Usage::TRANSFER_SRC
+            | Usage::TRANSFER_DST
+            | Usage::SHADER_DEVICE_ADDRESS;
         unsafe {
             let handle = device.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None).unwrap();
             let needs = device.get_buffer_memory_requirements(handle);
@@ -99,6 +104,10 @@ impl Buffer {
             mapped.copy_from(contents.as_ptr(), contents.len());
             Self { handle, memory, mapped, words: contents.len() }
         }
+    }
+
+    pub fn address(&self) -> u64 {
+        unsafe { GPU.device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(self.handle)) }
     }
 
     pub fn read(&self) -> Vec<u32> {

@@ -15,6 +15,7 @@ mod arithmetic;
 mod atomics;
 mod device_addresses;
 mod explain;
+mod flat_offsets;
 mod forms;
 mod memory;
 mod plan;
@@ -24,7 +25,7 @@ mod value;
 
 use super::roots::Roots;
 use super::{Repaired, Request, functions, lowering, misfiled};
-use crate::analysis::logical::{Origins, Webs};
+use crate::analysis::logical::Origins;
 use crate::analysis::{CallGraph, legality};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{self, Editor, Edits};
@@ -52,6 +53,7 @@ pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool>
     }
     misfiled::refile(module, log)?;
     device_addresses::add_views(module)?;
+    flat_offsets::resolve_constants(module)?;
     let mut roots = Roots::new(request.keep_exports);
     let mut pinned = FxHashSet::default();
     for _ in 0..ROUNDS {
@@ -82,7 +84,7 @@ fn round(
     let calls = CallGraph::new(&index);
     let bottom_up = calls.bottom_up(&index)?;
     let origins = Origins::solve(&index, request.rules, &roots.list(&index, &calls), pinned)?;
-    let plan = Plan { webs: Webs::new(&origins, request.rules), origins, request };
+    let plan = Plan::new(origins, request);
     let mut editor = Editor::new(&index);
     Ok(match plan.review(&calls, roots, log)? {
         Some(Revision::Released) => Step::Again,

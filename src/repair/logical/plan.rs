@@ -6,7 +6,7 @@ use crate::analysis::logical::{Origins, Place, Root, RootId, Source, Webs};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::opcodes::is_pointer_comparison;
 use crate::ir::{
-    Capability, Decoration, Defs, FunctionExt, Id, Instruction, InstructionExt, Op, StorageClass, pointer_use,
+    Capability, Chain, Decoration, Defs, FunctionExt, Id, Instruction, InstructionExt, Op, StorageClass, pointer_use,
 };
 use crate::log::Log;
 use crate::repair::roots::Roots;
@@ -18,6 +18,8 @@ pub struct Plan<'a, 'i, 'm> {
     pub origins: Origins<'i, 'm>,
     pub webs: Webs,
     pub request: Request<'a>,
+    /// The array types whose elements are offset from.
+    pub offset_arrays: FxHashSet<Id>,
 }
 
 /// A change after which the analysis must run again.
@@ -39,7 +41,17 @@ struct Obstacle {
     why: &'static str,
 }
 
-impl<'m> Plan<'_, '_, 'm> {
+impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
+    pub fn new(origins: Origins<'i, 'm>, request: Request<'a>) -> Self {
+        let flow = &origins.flow;
+        let offsets = flow
+            .arithmetic()
+            .filter(|site| Chain::of(site.inst).is_some_and(|chain| chain.offset(flow.index).is_some()));
+        let bases = offsets.flat_map(|site| flow.origins(site.instance, site.inst.id_at(0)));
+        let offset_arrays = bases.filter_map(|&origin| origins.places.get(origin)?.array).collect();
+        Self { webs: Webs::new(&origins, request.rules), origins, request, offset_arrays }
+    }
+
     pub fn is_lowered(&self, node: Node) -> bool {
         self.webs.fault(node).is_some()
     }

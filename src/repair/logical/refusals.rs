@@ -47,7 +47,7 @@ impl Plan<'_, '_, '_> {
     /// right only within an array.
     pub fn check_arithmetic(&self) -> Result<()> {
         let (flow, index) = (&self.origins.flow, self.origins.flow.index);
-        // Places outside arrays that are offset: fine for as long as the result is only ever undefined.
+        // Lone variables that are offset: fine for as long as the result is only ever undefined.
         let mut stepped_past = FxHashSet::default();
         for site in flow.arithmetic() {
             let Some(chain) = Chain::of(site.inst).filter(|chain| chain.offset(index).is_some()) else { continue };
@@ -82,7 +82,8 @@ impl Plan<'_, '_, '_> {
                     {
                         "by a stride that is not its array's"
                     }
-                    None if !is_own => "but does not point into an array",
+                    // A neighbour may be meant.
+                    None if !is_own || !place.path.is_empty() => "but does not point into an array",
                     None => {
                         stepped_past
                             .extend([Some(origin), self.origins.follow(site.inst, origin)].into_iter().flatten());

@@ -195,7 +195,10 @@ impl Rewriter<'_, '_, '_, '_> {
         let plan = self.plan;
         let place =
             plan.origins.places.get(value.origin()).ok_or_else(|| Diagnostic::internal("null has no address"))?;
-        self.check_bounds(value, place)?;
+        let rows = self.gapless_arrays(place);
+        if rows.len() < 2 {
+            self.check_bounds(value, place)?;
+        }
         let mut native = self.base(place.root)?;
         let (mut operands, mut remaining) = (Ids::from_slice(&[native.id]), place.indices as usize);
         let mut texel = None;
@@ -225,6 +228,10 @@ impl Rewriter<'_, '_, '_, '_> {
                 Step::Texel { sample, .. } => texel = Some((indices, sample)),
             }
         }
+        if rows.len() > 1 {
+            let first = operands.len() - rows.len();
+            self.carry(&mut operands[first..], &rows);
+        }
         let pointer = self.forms.pointer(plan, self.body.editor, value.origin())?;
         if operands.len() > 1 {
             let image = Pointer {
@@ -248,14 +255,15 @@ impl Rewriter<'_, '_, '_, '_> {
         Ok(native)
     }
 
-    /// An offset past the end is undefined, but may have been meant to run on into what follows. In memory
-    /// without a layout, a condition may guard it: one function can serve arrays of several lengths.
+    /// An offset past the end is undefined, but may have been meant to run on into what follows. Where nothing
+    /// follows, a condition may guard it: one function can serve arrays of several lengths.
     fn check_bounds(&self, value: &Located, place: &Place) -> Result<()> {
         let editor = &*self.body.editor;
         let length = place.array.and_then(|array| editor.part_count(array)).filter(|_| value.is_offset);
         let last = value.indices.last().and_then(|&last| editor.integer(last));
         let is_past = length.zip(last).is_some_and(|(length, last)| last >= length.into());
-        if is_past && self.plan.is_laid_out(place) || (is_past || value.overshoot != 0) && self.body.is_in_entry_block()
+        if is_past && (self.plan.is_laid_out(place) || place.path.len() > 1)
+            || (is_past || value.overshoot != 0) && self.body.is_in_entry_block()
         {
             let message = "a pointer is offset past the end of its array, and then used";
             return Err(Diagnostic::unsupported("pointer-arithmetic", message));
