@@ -32,16 +32,12 @@ impl Context<'_> {
 pub fn run(pass: Pass, module: &mut Module, context: &mut Context) -> Result<bool> {
     let keep_exports = context.options.keep_exports;
     match pass {
-        Pass::AssignStorage => repair::run(
-            module,
-            Request { rules: &Rules::CLASSES_ONLY, reach: Reach::Classes, keep_exports },
-            &mut context.log,
-        ),
-        Pass::LowerPointers => repair::run(
-            module,
-            Request { rules: &context.rules(module), reach: Reach::Tags, keep_exports },
-            &mut context.log,
-        ),
+        Pass::AssignStorage => {
+            repair::run(module, Request::new(&Rules::CLASSES_ONLY, Reach::Classes, keep_exports), &mut context.log)
+        }
+        Pass::LowerPointers => {
+            repair::run(module, Request::new(&context.rules(module), Reach::Tags, keep_exports), &mut context.log)
+        }
         Pass::FlattenGlobals => flatten_globals::run(module, context),
         Pass::PromoteArrays => promote_arrays::run(module, context),
         Pass::HoistTables => hoist_tables::run(module, context),

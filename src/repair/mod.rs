@@ -34,6 +34,14 @@ pub struct Request<'a> {
     pub rules: &'a Rules,
     pub reach: Reach,
     pub keep_exports: bool,
+    /// Whether some variable no longer has the class that its accesses were written for.
+    has_refiled: bool,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(rules: &'a Rules, reach: Reach, keep_exports: bool) -> Self {
+        Self { rules, reach, keep_exports, has_refiled: false }
+    }
 }
 
 /// A module's new functions, and what goes with them.

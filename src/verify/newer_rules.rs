@@ -10,6 +10,9 @@ use crate::ir::{
 use rustc_hash::FxHashMap;
 use spirv::MemorySemantics;
 
+/// `DebugTypeMatrix`.
+const LAST_DEBUG_INSTRUCTION_OF_100: u32 = 108;
+
 pub fn check(index: &Index) -> Result<()> {
     let module = index.module;
     let is_vulkan = !module.is_kernel() && !module.declares(Capability::Linkage);
@@ -67,6 +70,10 @@ fn global(index: &Index, inst: &Instruction) -> Option<&'static str> {
         return (ExtSet::named(&name) == ExtSet::ShaderDebugInfo && !is_numbered)
             .then_some("the debug information's name must end in its version");
     }
+    if inst.is_extended() && inst.literal_at(1) > Some(LAST_DEBUG_INSTRUCTION_OF_100) {
+        let is_first_version = index.def(inst.id_at(0))?.text_at(0) == "NonSemantic.Shader.DebugInfo.100";
+        return is_first_version.then_some("the debug instruction is newer than its set's version");
+    }
     let op = (inst.op() == Op::SpecConstantOp).then(|| inst.operation().0)?;
     let types = || inst.ids_from(0).map(|id| index.type_of(id));
     let is_integer = |ty| matches!(scalar_of(index, ty), Type::Int { .. });
@@ -79,7 +86,11 @@ fn global(index: &Index, inst: &Instruction) -> Option<&'static str> {
         _ if is_integer_comparison(op) => is_bool(inst.ty()) && types().all(is_integer),
         _ if is_logical_operation(op) => is_bool(inst.ty()) && types().all(is_bool),
         Op::Select => types().take(1).all(is_bool) && types().skip(1).all(|ty| ty == inst.ty()),
-        Op::PtrCastToGeneric | Op::GenericCastToPtr => is_pointer(inst.ty()) && types().all(is_pointer),
+        Op::PtrCastToGeneric | Op::GenericCastToPtr => {
+            let is_generic = |ty| index.def(ty).and_then(|ty| ty.class_at(0)) == Some(StorageClass::Generic);
+            let fits = |ty, generic| is_pointer(ty) && is_generic(ty) == generic;
+            fits(inst.ty(), op == Op::PtrCastToGeneric) && types().all(|ty| fits(ty, op == Op::GenericCastToPtr))
+        }
         _ => Chain::of(inst).is_none_or(|chain| {
             is_pointer(inst.ty()) && is_pointer(index.type_of(chain.base)) && types().skip(1).all(is_integer)
         }),
@@ -118,6 +129,14 @@ fn vulkan_global(index: &Index, inst: &Instruction, extents: &mut FxHashMap<Id, 
                 .pointer(inst.ty())
                 .filter(|pointer| !matches!(index.kind(pointer.pointee), Type::Int { bits: 32, .. }))
                 .and(Some("LocalInvocationIndex must be a 32-bit integer"));
+        }
+        (Op::TypeImage, _) if let Some(&Operand::ImageFormat(format)) = inst.operands.get(6) => {
+            use spirv::ImageFormat::{R64ui, Rgba32i, Unknown};
+            let fits = match index.kind(inst.id_at(0)) {
+                Type::Int { bits, .. } => format >= Rgba32i && (format >= R64ui) == (bits == 64),
+                _ => format < Rgba32i,
+            };
+            return (format != Unknown && !fits).then_some("an image's format does not fit its sampled type");
         }
         (_, Type::Int { bits, .. } | Type::Float { bits }) => u64::from(bits / 8),
         (_, Type::Vector { element, count }) => extent(element).saturating_mul(count.into()),

@@ -76,14 +76,16 @@ impl<'m> Physical<'_> {
         }
     }
 
-    /// A pointer that nothing else has written was written in narrow pieces after all.
+    /// A pointer that nothing but null has been written to was written in narrow pieces after all.
     pub fn fill_unwritten(&mut self, flow: &mut Flow) -> bool {
         let mut unwritten = Vec::new();
         let mut seen = FxHashSet::default();
         self.narrow_writes.retain(|&write| seen.insert(write));
         for &(object, span, size) in &self.narrow_writes {
             let reads = self.memory.overlapping(&mut flow.graph, object, span, size).into_iter().map(|cell| cell.read);
-            unwritten.extend(reads.filter(|&read| flow.graph.origins(read).is_empty()));
+            unwritten.extend(reads.filter(|&read| {
+                flow.graph.origins(read).iter().all(|&origin| origin == Origin::NULL || origin == Address::ZERO)
+            }));
         }
         unwritten.iter().for_each(|&read| flow.graph.add_origin(read, Address::DATA, None));
         !unwritten.is_empty()
@@ -114,12 +116,10 @@ impl<'m> Physical<'_> {
         self.write_data(flow, object, span, size, Address::DATA);
     }
 
-    /// A load of a type that holds no pointer. By the same rule as for writes, it may still see one's bytes.
-    pub fn load_number(&mut self, flow: &mut Flow, ty: Id, origin: Origin) {
-        let size = self.size(ty);
-        if let Some(Address { target: Target::Object(object, span), .. }) = self.addresses.get(origin)
-            && (span.exact().is_some() || size == 1)
-        {
+    /// A read of `size` bytes as numbers, which may be those of a pointer. With no size, it may be of any.
+    pub fn read_numbers(&mut self, flow: &mut Flow, origin: Origin, size: Option<u64>) {
+        if let Some(Address { target: Target::Object(object, span), .. }) = self.addresses.get(origin) {
+            let (span, size) = size.map_or((Span::ANYWHERE, 1), |size| (span, size));
             self.read_as_numbers.push(self.memory.cell(&mut flow.graph, object, span, size).read);
         }
     }

@@ -43,6 +43,11 @@ impl<'m> Physical<'_> {
         self.layout.size(ty).filter(|size| !size.specialized).map_or(u64::MAX, |size| size.bytes)
     }
 
+    /// Only a tag, for which 32 bits have no room, makes the bytes of equal pointers differ.
+    fn may_tag(&self) -> bool {
+        self.word == 8 && self.open.any()
+    }
+
     pub fn lost(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>) -> (Node, Node) {
         *self.lost.get_or_insert_with(|| {
             let [sink, written] = [(); 2].map(|()| {
@@ -126,6 +131,7 @@ impl<'m> Physical<'_> {
             let Some(node) = flow.node(site.instance, operand) else { continue };
             let usage = if op == Op::FunctionCall { Use::Unknown } else { pointer_use(index, inst, position) };
             match (index.pointer_of(operand), usage, result) {
+                (Some(_), Use::Read, _) if self.may_tag() => Self::watch(flow, site, position),
                 (_, Use::Mention | Use::Compare, _) | (Some(_), Use::Read, _) => {}
                 _ if matches!(op, Op::LifetimeStart | Op::LifetimeStop | Op::GenericPtrMemSemantics) => {}
                 (Some(_), Use::Write, _) => Self::watch(flow, site, position),
@@ -177,8 +183,7 @@ impl<'m> Model<'m> for Physical<'_> {
                     Address::DATA
                 },
             ),
-            // Only a tag, for which 32 bits have no room, makes a pointer's bytes vary.
-            (Op::Load, None) if self.word == 8 && self.open.any() => Self::watch(flow, site, 0),
+            (Op::Load, None) if self.may_tag() => Self::watch(flow, site, 0),
             (Op::Load, None) => {}
             (Op::Load, Some(_)) => {
                 self.begin_transit(flow, site, inst.id(), false);
@@ -222,7 +227,7 @@ impl<'m> Model<'m> for Physical<'_> {
         }
         let position = position as usize;
         match (inst.op(), flow.node(site.instance, inst.id())) {
-            (Op::Load, None) => self.load_number(flow, inst.ty(), origin),
+            (Op::Load, None) => self.read_numbers(flow, origin, Some(self.size(inst.ty()))),
             (Op::Load, _) => self.load(flow, site, origin),
             (Op::Store, _) => match self.written(flow, site, origin) {
                 Some((object, span)) => self.store(flow, site, inst.id_at(1), object, span),
@@ -241,6 +246,11 @@ impl<'m> Model<'m> for Physical<'_> {
             (_, Some(result)) if converts(flow, site).is_some() => {
                 let cast = self.cast(index, inst, inst.id_at(position), origin);
                 flow.graph.add_origin(result, cast, Some((from, origin)));
+            }
+            _ if index.pointer_of(inst.id_at(position)).is_some()
+                && pointer_use(index, inst, position) == Use::Read =>
+            {
+                self.read_numbers(flow, origin, None)
             }
             // An atomic, or a library function with an output.
             _ if let Some(pointer) = index.pointer_of(inst.id_at(position)) => {

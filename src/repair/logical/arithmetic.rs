@@ -88,6 +88,11 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
             }
             (None, _) => {}
         }
+        if let [only] = value.choices[..]
+            && let Some(place) = origins.places.get(only.origin)
+        {
+            self.check_bounds(&value, place, false)?;
+        }
         Ok(Located { native: None, ..value })
     }
 
@@ -175,6 +180,7 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
             self.body.push(instruction(inst.op(), inst.result_type, inst.result_id, id_operands(operands)));
             return Ok(());
         }
+        let (a, b) = (self.flattened(a)?, self.flattened(b)?);
         let (uint, ty) = (self.body.editor.uint_type(), inst.ty());
         let result = if inst.op() == Op::PtrDiff {
             let indices = [&a, &b].map(|value| self.index_from_end(value, 1));

@@ -1,19 +1,20 @@
-//! Offsets that leave their array. SPIR-V forbids them, but clspv takes a private variable for flat memory,
+//! Constant offsets that reach another member. SPIR-V forbids them, but clspv takes a private variable for flat memory,
 //! and reaches any of its numbers from the first.
 
-use super::rewrite::Rewriter;
 use crate::analysis::TypeSet;
-use crate::analysis::logical::{Place, Step};
 use crate::diag::Result;
 use crate::edit::{self, Editor};
 use crate::ir::{
-    Chain, Decoration, Defs, FunctionExt, Id, IdMap, Index, Instruction, InstructionExt, Module, Op, Type, id_operands,
-    instruction,
+    Chain, Defs, FunctionExt, Id, IdMap, Index, Instruction, InstructionExt, Module, Op, Type, id_operands, instruction,
 };
 use rustc_hash::FxHashMap;
 
 /// The types that are a run of numbers of one width, and so have no gaps, each with that width and how many there are.
-struct Runs(FxHashMap<Id, (u32, u64)>);
+struct Runs {
+    all: FxHashMap<Id, (u32, u64)>,
+    /// For such a struct, how many lie before each member.
+    starts: FxHashMap<Id, Vec<u64>>,
+}
 
 impl Runs {
     fn new(index: &Index) -> Self {
@@ -38,17 +39,22 @@ impl Runs {
             };
             runs.extend(run.filter(|&(_, count)| count > 0).map(|run| (ty.id(), run)));
         }
-        Self(runs)
+        let structs = runs.keys().filter_map(|&ty| index.def(ty)).filter(|ty| ty.op() == Op::TypeStruct);
+        let starts_of = |ty: &Instruction| {
+            let before = |sum: &mut u64, member| Some(std::mem::replace(sum, *sum + runs[&member].1));
+            (ty.id(), ty.ids_from(0).scan(0, before).collect())
+        };
+        Self { starts: structs.map(starts_of).collect(), all: runs }
     }
 
     fn count(&self, ty: Id) -> Option<u64> {
-        Some(self.0.get(&ty)?.1)
+        Some(self.all.get(&ty)?.1)
     }
 
     /// How many numbers lie before a part.
     fn start(&self, index: &Index, ty: Id, part: u32) -> Option<u64> {
         match index.kind(ty) {
-            Type::Struct { .. } => (0..part).map(|member| self.count(index.part(ty, member)?)).sum(),
+            Type::Struct { .. } => self.starts.get(&ty)?.get(part as usize).copied(),
             _ => self.count(index.part(ty, 0)?)?.checked_mul(part.into()),
         }
     }
@@ -57,14 +63,11 @@ impl Runs {
     fn path(&self, index: &Index, mut ty: Id, mut position: u64, wanted: Id) -> Option<Vec<u32>> {
         let mut path = Vec::new();
         while let Some(first) = index.part(ty, 0) {
-            let mut part = 0;
-            if index.op_of(ty) == Op::TypeStruct {
-                while let Some(rest) = position.checked_sub(self.count(index.part(ty, part)?)?) {
-                    (position, part) = (rest, part + 1);
-                }
-            } else {
-                (part, position) = ((position / self.count(first)?).try_into().ok()?, position % self.count(first)?);
-            }
+            let part = match self.starts.get(&ty) {
+                Some(starts) => starts.partition_point(|&start| start <= position) as u32 - 1,
+                None => (position / self.count(first)?).try_into().ok()?,
+            };
+            position -= self.start(index, ty, part)?;
             path.push(part);
             ty = index.part(ty, part)?;
         }
@@ -121,52 +124,4 @@ pub fn resolve_constants(module: &mut Module) -> Result<()> {
     editor.finish()?.apply(module);
     edit::replace_instructions(module, chains);
     Ok(())
-}
-
-impl Rewriter<'_, '_, '_, '_> {
-    /// The lengths of the arrays that a place ends in, outermost first, as far as they lie gapless in one another.
-    /// The first length is 0, since nothing carries out of it.
-    pub fn gapless_arrays(&self, place: &Place) -> Vec<u32> {
-        let index = self.body.editor.index;
-        if !place.array.is_some_and(|array| self.plan.offset_arrays.contains(&array)) {
-            return Vec::new();
-        }
-        let stride = |array| index.literal(array, Decoration::ArrayStride);
-        let (mut ty, mut lengths, mut outer) = (self.plan.origins.places.root(place.root).ty, Vec::new(), None);
-        for &step in &place.path {
-            let is_array = step == Step::Index && matches!(index.kind(ty), Type::Array { .. });
-            let fills = |&length: &u32| {
-                outer.is_some_and(|outer| stride(outer) == stride(ty).map(|own| own.wrapping_mul(length)))
-            };
-            match index.part_count(ty).filter(|&length| is_array && length > 0).filter(fills) {
-                Some(length) => lengths.push(length),
-                None => lengths = Vec::from_iter(is_array.then_some(0)),
-            }
-            outer = is_array.then_some(ty);
-            ty = index.part(ty, if let Step::Member(member) = step { member } else { 0 }).unwrap_or(0);
-        }
-        lengths
-    }
-
-    /// Carries an offset that has run over the end of a row into the indices before it.
-    pub fn carry(&mut self, indices: &mut [Id], lengths: &[u32]) {
-        let editor = &*self.body.editor;
-        let is_within =
-            |(&index, &length): (&Id, &u32)| editor.integer(index).is_some_and(|index| index < length.into());
-        if indices.iter().zip(lengths).skip(1).all(is_within) {
-            return;
-        }
-        let (uint, mut flat) = (self.body.editor.uint_type(), self.as_uint(indices[0]));
-        for (&index, &length) in indices.iter().zip(lengths).skip(1) {
-            let (index, length) = (self.as_uint(index), self.body.editor.uint(length));
-            let rows = self.body.apply(Op::IMul, uint, [flat, length]);
-            flat = self.body.apply(Op::IAdd, uint, [rows, index]);
-        }
-        for (index, &length) in indices.iter_mut().zip(lengths).skip(1).rev() {
-            let length = self.body.editor.uint(length);
-            *index = self.body.apply(Op::UMod, uint, [flat, length]);
-            flat = self.body.apply(Op::UDiv, uint, [flat, length]);
-        }
-        indices[0] = flat;
-    }
 }

@@ -41,7 +41,7 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
         let editor = &mut *self.body.editor;
         let was_private = || {
             let declared = editor.index.pointer_of(access.pointer).map(|pointer| pointer.class);
-            matches!(declared, Some(StorageClass::Function | StorageClass::Private))
+            self.plan.request.has_refiled || matches!(declared, Some(StorageClass::Function | StorageClass::Private))
         };
         match class {
             StorageClass::Function | StorageClass::Private => mask -= Flag::NON_PRIVATE_POINTER | own,

@@ -21,6 +21,7 @@ mod memory;
 mod plan;
 mod refusals;
 mod rewrite;
+mod rows;
 mod value;
 
 use super::roots::Roots;
@@ -51,7 +52,7 @@ pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool>
     if legality::first_violation(&Index::new(module), request.rules)?.is_none() {
         return Ok(false);
     }
-    misfiled::refile(module, log)?;
+    let request = Request { has_refiled: misfiled::refile(module, log)?, ..request };
     device_addresses::add_views(module)?;
     flat_offsets::resolve_constants(module)?;
     let mut roots = Roots::new(request.keep_exports);

@@ -3,7 +3,7 @@
 use super::forms::Forms;
 use super::rewrite::Rewriter;
 use crate::analysis::flow::{Node, Origin};
-use crate::analysis::logical::{Descriptor, Place, Shape, Source, Step};
+use crate::analysis::logical::{Descriptor, Shape, Source, Step};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Defs, Id, Ids, Instruction, Op, Pointer, StorageClass, Type};
 use crate::repair::lowering;
@@ -195,25 +195,12 @@ impl Rewriter<'_, '_, '_, '_> {
         let plan = self.plan;
         let place =
             plan.origins.places.get(value.origin()).ok_or_else(|| Diagnostic::internal("null has no address"))?;
-        let rows = self.gapless_arrays(place);
-        if rows.len() < 2 {
-            self.check_bounds(value, place)?;
-        }
+        self.check_bounds(value, place, true)?;
         let mut native = self.base(place.root)?;
-        let (mut operands, mut remaining) = (Ids::from_slice(&[native.id]), place.indices as usize);
+        let (mut operands, mut remaining) = (Ids::from_slice(&[native.id]), self.carried(value, place).into_iter());
         let mut texel = None;
         for &step in &place.path {
-            let mut indices = Ids::new();
-            for _ in 0..step.indices() {
-                indices.push(
-                    value
-                        .indices
-                        .len()
-                        .checked_sub(remaining)
-                        .map_or_else(|| self.body.editor.uint(0), |position| value.indices[position]),
-                );
-                remaining -= 1;
-            }
+            let indices: Ids = remaining.by_ref().take(step.indices() as usize).collect();
             match step {
                 Step::Member(literal) | Step::Descriptor(Descriptor::Literal(literal)) => {
                     operands.push(self.body.editor.uint(literal))
@@ -227,10 +214,6 @@ impl Rewriter<'_, '_, '_, '_> {
                 Step::Index | Step::Descriptor(_) => operands.push(indices[0]),
                 Step::Texel { sample, .. } => texel = Some((indices, sample)),
             }
-        }
-        if rows.len() > 1 {
-            let first = operands.len() - rows.len();
-            self.carry(&mut operands[first..], &rows);
         }
         let pointer = self.forms.pointer(plan, self.body.editor, value.origin())?;
         if operands.len() > 1 {
@@ -253,22 +236,6 @@ impl Rewriter<'_, '_, '_, '_> {
             self.inherit_non_uniform(value, native.id);
         }
         Ok(native)
-    }
-
-    /// An offset past the end is undefined, but may have been meant to run on into what follows. Where nothing
-    /// follows, a condition may guard it: one function can serve arrays of several lengths.
-    fn check_bounds(&self, value: &Located, place: &Place) -> Result<()> {
-        let editor = &*self.body.editor;
-        let length = place.array.and_then(|array| editor.part_count(array)).filter(|_| value.is_offset);
-        let last = value.indices.last().and_then(|&last| editor.integer(last));
-        let is_past = length.zip(last).is_some_and(|(length, last)| last >= length.into());
-        if is_past && (self.plan.is_laid_out(place) || place.path.len() > 1)
-            || (is_past || value.overshoot != 0) && self.body.is_in_entry_block()
-        {
-            let message = "a pointer is offset past the end of its array, and then used";
-            return Err(Diagnostic::unsupported("pointer-arithmetic", message));
-        }
-        Ok(())
     }
 
     /// The image or sampler in a value's one place.

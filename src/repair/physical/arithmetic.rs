@@ -3,6 +3,7 @@
 use super::plan::Encoding;
 use super::pointer::Form;
 use super::rewrite::Rewriter;
+use crate::analysis::physical::Address;
 use crate::diag::Result;
 use crate::ir::{Chain, Defs, Id, Instruction, InstructionExt, Op, StorageClass, id_operands};
 
@@ -81,14 +82,19 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
         class != StorageClass::CrossWorkgroup && self.plan.pointer_bits == 64 && self.node(bits).is_some_and(has_tag)
     }
 
-    /// The operands of a comparison or subtraction of a rewritten and a named pointer's address, with no tags.
+    /// The operands of a comparison, subtraction or XOR of a rewritten and a named pointer's address, with no tags.
     pub fn pair_with_named(&mut self, inst: &Instruction) -> Option<[Id; 2]> {
         let (operands, plan) = ([inst.id_at(0), inst.id_at(1)], self.plan);
         let [Some(a), Some(b)] = operands.map(|id| self.node(id)) else { return None };
         let has_tag = |node| plan.encoding(node) == Encoding::Tagged;
         let differ = |tagged, named| has_tag(tagged) && plan.origins.lacks_tag(named);
-        (self.declared(operands[0]) == self.integer_type() && (differ(a, b) || differ(b, a)))
-            .then(|| operands.map(|id| self.untagged(id)))
+        // A distance has the origins of both its ends, and needs its sign.
+        let is_address = |node| !plan.origins.flow.graph.origins(node).contains(&Address::DATA);
+        (self.declared(operands[0]) == self.integer_type()
+            && is_address(a)
+            && is_address(b)
+            && (differ(a, b) || differ(b, a)))
+        .then(|| operands.map(|id| self.untagged(id)))
     }
 
     /// The operands of a comparison or subtraction of two addresses, if they need no tags.

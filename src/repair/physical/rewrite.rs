@@ -321,6 +321,11 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
             {
                 self.put(inst.op(), inst.ty(), inst.id(), id_operands(operands));
             }
+            () if inst.op() == Op::BitwiseXor
+                && let Some(operands) = self.pair_with_named(inst) =>
+            {
+                self.put(inst.op(), inst.ty(), inst.id(), id_operands(operands));
+            }
             () => self.body.push(inst.clone()),
         }
         Ok(())
