@@ -4,7 +4,7 @@ use super::budget::Grant;
 use super::candidate::{Candidate, Element};
 use crate::analysis::variables::{Variable, Web};
 use crate::edit::{Body, Editor};
-use crate::ir::{Decoration, Id, Instruction, InstructionExt, Op, Operand, StorageClass, instruction};
+use crate::ir::{Decoration, Id, IdMap, Instruction, InstructionExt, Op, Operand, StorageClass, instruction};
 use crate::log::Log;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -34,7 +34,7 @@ pub struct Home<'a, 'm> {
 pub struct Homes<'a, 'm> {
     pub all: Vec<Home<'a, 'm>>,
     /// The home of each variable and pointer.
-    numbers: FxHashMap<Id, usize>,
+    numbers: IdMap<Option<u32>>,
     /// The first row of each variable.
     pub first_rows: FxHashMap<Id, u32>,
     pub cells: FxHashSet<Id>,
@@ -46,18 +46,18 @@ pub struct Homes<'a, 'm> {
 
 impl<'a, 'm> Homes<'a, 'm> {
     pub fn of(&self, pointer: Id) -> Option<&Home<'a, 'm>> {
-        self.numbers.get(&pointer).map(|&number| &self.all[number])
+        self.numbers[pointer].map(|number| &self.all[number as usize])
     }
 
     fn add(&mut self, editor: &Editor, candidate: Candidate<'a, 'm>, variable: Id, storage: Storage) {
         let Candidate { web, element, .. } = candidate;
-        let mut row = 0;
+        let (number, mut row) = (Some(self.all.len() as u32), 0);
         for variable in &web.variables {
-            self.numbers.insert(variable.id(), self.all.len());
+            self.numbers[variable.id()] = number;
             self.first_rows.insert(variable.id(), row);
             row += element.count_in(editor, variable.ty).unwrap_or(0);
         }
-        self.numbers.extend(web.pointers.iter().map(|(_, inst)| (inst.id(), self.all.len())));
+        web.pointers.iter().for_each(|(_, inst)| self.numbers[inst.id()] = number);
         self.cells.extend(web.cells.iter().map(|cell| cell.id()));
         self.all.push(Home { number: self.all.len(), web, element, variable, storage });
     }

@@ -80,7 +80,7 @@ impl Rewriter<'_, '_, '_, '_> {
     /// The indices of a place, each within its row.
     pub fn carried(&mut self, value: &Located, place: &Place) -> Ids {
         let mut indices = self.indices_at(value, place);
-        for nest in self.nests(place) {
+        for nest in if place.indices > 1 { self.nests(place) } else { Vec::new() } {
             let editor = &*self.body.editor;
             let is_within = |(&index, &level): (&Id, &Id)| {
                 editor.integer(index).zip(editor.part_count(level)).is_some_and(|(index, length)| index < length.into())
@@ -129,7 +129,8 @@ impl Rewriter<'_, '_, '_, '_> {
             && self.body.is_in_entry_block()
             && self.instance.is_some_and(|own| self.plan.origins.flow.is_fixed(own));
         let mut is_outside = is_certain && value.overshoot != 0;
-        for nest in if value.is_offset { self.nests(place) } else { Vec::new() } {
+        let is_known = value.is_offset && value.indices.iter().any(|&index| self.body.editor.integer(index).is_some());
+        for nest in if is_known { self.nests(place) } else { Vec::new() } {
             let (indices, editor) = (self.indices_at(value, place), &*self.body.editor);
             let step = |(flat, all): (i64, i64), (&index, &level): (&Id, &Id)| {
                 let (index, length) = (editor.signed_integer(index)?, i64::from(editor.part_count(level)?));

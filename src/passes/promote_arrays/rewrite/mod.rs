@@ -42,6 +42,7 @@ impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
         let mut function = self.header(at, lanes);
         for (position, block) in original.blocks.iter().enumerate() {
             self.body.begin(block.id());
+            self.body.reserve_instructions(block.instructions.len());
             let start = if position == 0 { block.start() } else { usize::MAX };
             for (offset, inst) in block.instructions.iter().enumerate() {
                 if offset == start {
