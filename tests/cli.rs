@@ -313,6 +313,6 @@ fn equal_inputs_each_get_their_output_and_messages() {
     let messages = folder.expect("stow in -o out -j 1 --explain", 0, "4 written (3 changed)").stderr;
     let said_of = |name| messages.lines().filter_map(|line| line.strip_prefix(name)).collect::<Vec<_>>();
     assert!(!said_of("in/a.spv").is_empty() && said_of("in/a.spv") == said_of("in/d.spv"));
-    let outputs = ["a", "b", "c", "d"].map(|name| folder.read(&format!("out/{name}.spv")));
+    let outputs = ["a", "b", "c", "d"].map(|name| folder.read(format!("out/{name}.spv")));
     assert_eq!(outputs, [repaired(), repaired(), other, repaired()]);
 }
