@@ -32,10 +32,10 @@ pub struct Body<'e, 'i, 'm> {
 
 /// A branch with one arm per case, which all meet again.
 pub struct Fork {
-    arms: Vec<Id>,
+    arms: Ids,
     merge: Id,
     /// What each finished arm gave, and the piece that it ended in.
-    results: Vec<(Vec<Id>, Id)>,
+    results: Vec<(Ids, Id)>,
 }
 
 fn label(id: Id) -> Option<Instruction> {
@@ -210,14 +210,14 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
         self.restore_debug_state();
     }
 
-    pub fn leave(&mut self, fork: &mut Fork, results: Vec<Id>) {
+    pub fn leave(&mut self, fork: &mut Fork, results: Ids) {
         fork.results.push((results, self.label));
         self.instructions.push(branch(fork.merge));
         self.close_piece();
     }
 
     /// Continues after the fork, with a phi for each of the arms' results.
-    pub fn join(&mut self, fork: Fork, types: &[Id]) -> Vec<Id> {
+    pub fn join(&mut self, fork: Fork, types: &[Id]) -> Ids {
         self.label = fork.merge;
         let incoming = |at: usize| fork.results.iter().flat_map(move |(results, piece)| [results[at], *piece]);
         let phis = types.iter().enumerate().map(|(at, &ty)| self.apply(Op::Phi, ty, incoming(at))).collect();

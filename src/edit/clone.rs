@@ -3,13 +3,12 @@
 use super::Editor;
 use crate::ir::{
     DebugOp, Decoration, Defs, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Op, ScratchMap,
-    instruction,
 };
 use rspirv::binary::Assemble;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// How many annotations and names an editor had when a function was begun.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Mark(usize, usize);
 
 pub struct Cloner<'m> {
@@ -47,18 +46,24 @@ impl<'m> Cloner<'m> {
     /// Words that two functions share exactly when they differ only in their own ids.
     pub fn fingerprint(&mut self, editor: &Editor, function: &Function, mark: Mark) -> Vec<u32> {
         self.renamed.clear();
-        let ids = function.all_inst_iter().filter_map(|inst| inst.result_id);
-        ids.zip((0..=Id::MAX).rev()).for_each(|(id, number)| _ = self.renamed.insert(id, number));
-        let decorations =
-            editor.edits.annotations[mark.0..].iter().filter(|inst| self.renamed.get(inst.id_at(0)).is_some());
-        let (mut words, mut copy) =
-            (Vec::with_capacity(4 * function.size()), instruction(Op::Nop, None, None, Vec::new()));
-        function.all_inst_iter().chain(decorations).for_each(|inst| {
-            (copy.class, copy.result_type, copy.result_id) = (inst.class, inst.result_type, inst.result_id);
-            copy.operands.clone_from(&inst.operands);
-            self.rename(&mut copy);
-            copy.assemble_into(&mut words);
+        let mut number = Id::MAX;
+        function.for_each(|inst| {
+            inst.result_id.inspect(|&id| _ = self.renamed.insert(id, number));
+            number -= 1;
         });
+        let mut words = Vec::with_capacity(5 * function.size());
+        let mut add = |inst: &Instruction| {
+            words.extend([inst.op() as u32 | (inst.operands.len() as u32) << 16, inst.ty()]);
+            for operand in &inst.operands {
+                match operand.id_ref_any() {
+                    Some(id) => words.push(self.renamed.get(id).copied().unwrap_or(id)),
+                    None => operand.assemble_into(&mut words),
+                }
+            }
+        };
+        function.for_each(&mut add);
+        let said = editor.edits.annotations[mark.0..].iter();
+        said.filter(|inst| self.renamed.get(inst.id_at(0)).is_some()).for_each(add);
         words
     }
 
@@ -68,6 +73,9 @@ impl<'m> Cloner<'m> {
 
     /// Forgets what the editor has said since `mark` of the ids of a function that is not kept.
     pub fn discard(editor: &mut Editor, function: &Function, mark: Mark) {
+        if Self::mark(editor) == mark {
+            return;
+        }
         let locals: FxHashSet<Id> = function.all_inst_iter().filter_map(|inst| inst.result_id).collect();
         for (said, from) in [(&mut editor.edits.annotations, mark.0), (&mut editor.edits.names, mark.1)] {
             said.extract_if(from.., |inst| locals.contains(&inst.id_at(0))).for_each(drop);
@@ -79,7 +87,7 @@ impl<'m> Cloner<'m> {
     pub fn make_clone(&mut self, editor: &mut Editor<'_, 'm>, function: &mut Function, mark: Mark, suffix: usize) {
         let (original, said) = (function.id(), Self::mark(editor));
         self.renamed.clear();
-        function.all_inst_iter().for_each(|inst| {
+        function.for_each(|inst| {
             let Some(old) = inst.result_id.filter(|&id| !editor.is_fresh(id)) else { return };
             let new = editor.fresh();
             self.renamed.insert(old, new);
@@ -95,7 +103,7 @@ impl<'m> Cloner<'m> {
             .chain(&mut editor.edits.names[mark.1..said.1])
             .for_each(|inst| self.rename(inst));
         self.clone_debug_scopes(editor, function);
-        function.all_inst_iter_mut().for_each(|inst| self.rename(inst));
+        function.for_each_mut(|inst| self.rename(inst));
     }
 
     /// Each function needs a `DebugFunction` of its own, and so its own blocks and variables in that.

@@ -3,7 +3,8 @@
 use super::decorations::retain_group_targets;
 use super::order_globals;
 use crate::ir::{
-    Capability, DebugOp, Defs, Id, IdMap, Index, Instruction, InstructionExt, Module, Op, Operand, instruction,
+    Capability, DebugOp, Defs, FunctionExt, Id, IdMap, Index, Instruction, InstructionExt, Module, Op, Operand,
+    instruction,
 };
 use rustc_hash::FxHashMap;
 
@@ -43,21 +44,22 @@ pub fn sweep(module: &mut Module, optional: impl Fn(&Instruction) -> bool) {
         unneeded[inst.id()] = Some(inst);
     }
     let (mut pending, mut defined) = (Vec::new(), IdMap::<bool>::new(module.header.bound));
-    let mut note_uses = |inst: &Instruction| match inst.op() {
-        Op::Name
-        | Op::MemberName
-        | Op::TypeForwardPointer
-        | Op::EntryPoint
-        | Op::GroupDecorate
-        | Op::GroupMemberDecorate => {}
-        op if op.is_annotation() => pending.extend(inst.ids_from(1)),
-        _ if unneeded[inst.id()].is_none() => pending.extend(inst.uses().filter(|&id| unneeded[id].is_some())),
-        _ => {}
-    };
-    module.for_each(|inst| {
+    let mut note_uses = |inst: &Instruction| {
         defined[inst.id()] = true;
-        note_uses(inst);
-    });
+        if unneeded[inst.id()].is_none() {
+            inst.uses().filter(|&id| unneeded[id].is_some()).for_each(|id| pending.push(id));
+        }
+    };
+    let only_mentions = |op: Op| {
+        matches!(op, Op::Name | Op::MemberName | Op::TypeForwardPointer | Op::EntryPoint) || op.is_annotation()
+    };
+    module.global_inst_iter().filter(|inst| !only_mentions(inst.op())).for_each(&mut note_uses);
+    module.functions.iter().for_each(|function| function.for_each(&mut note_uses));
+    module.asides.values().flatten().for_each(note_uses);
+    for inst in &module.annotations {
+        defined[inst.id()] = true;
+        pending.extend(inst.decoration().into_iter().flat_map(|_| inst.ids_from(1)));
+    }
     while let Some(id) = pending.pop() {
         pending.extend(unneeded[id].take().into_iter().flat_map(InstructionExt::uses));
     }

@@ -100,6 +100,7 @@ impl<'m> Index<'m> {
         self.module.types_global_values.iter().filter(|inst| inst.is_variable())
     }
 
+    #[inline]
     pub fn decorations(&self, id: Id) -> &[Applied<'m>] {
         self.decorations.get_or_init(|| collect_decorations(self.module)).get(id)
     }
@@ -115,8 +116,9 @@ impl<'m> Index<'m> {
         self.decorations_of(id, member).iter().find(|applied| applied.decoration == decoration).copied()
     }
 
+    #[inline]
     pub fn has(&self, id: Id, decoration: Decoration) -> bool {
-        self.decoration(id, None, decoration).is_some()
+        !self.decorations(id).is_empty() && self.decoration(id, None, decoration).is_some()
     }
 
     pub fn literal(&self, id: Id, decoration: Decoration) -> Option<u32> {

@@ -139,6 +139,7 @@ impl InstructionExt for Instruction {
         self.result_type.into_iter().chain(self.ids_from(0))
     }
 
+    #[inline]
     fn uses_mut(&mut self) -> impl Iterator<Item = &mut Id> {
         self.result_type.iter_mut().chain(self.operands.iter_mut().filter_map(Operand::id_ref_any_mut))
     }

@@ -41,7 +41,7 @@ pub fn refile(module: &mut Module, log: &mut Log) -> Result<bool> {
         editor.define(moved);
         log.changed(|| {
             format!(
-                "moved {} to {class:?}: a module-scope variable cannot be Function or Generic",
+                "moved {} to {class:?}: neither a module-scope variable nor its type can be Function or Generic",
                 index.label(variable.id())
             )
         });

@@ -1,19 +1,20 @@
 //! Runs an instruction on whichever place its pointers and handles stand for.
 
 use super::rewrite::Rewriter;
-use super::value::{Choice, Choices, Located, Native, Value};
+use super::value::{Choice, Located, Native, Value};
 use crate::analysis::flow::Origin;
 use crate::diag::{Diagnostic, Result};
-use crate::ir::{Defs, ExtSet, Id, Instruction, InstructionExt, Op, StorageClass, Type, Use, pointer_use};
+use crate::ir::{Defs, ExtSet, Id, Ids, Instruction, InstructionExt, Op, StorageClass, Type, Use, pointer_use};
 use crate::repair::lowering::has_value;
+use smallvec::SmallVec;
 
-type Arm<'a, R> = &'a mut dyn FnMut(&mut R, &Located) -> Result<Vec<Id>>;
+type Arm<'a, 'p, R> = &'a mut dyn FnMut(&mut R, &Located<'p>) -> Result<Ids>;
 
 /// An operand that is one pointer or handle.
-#[derive(Clone)]
-struct Operand {
+#[derive(Clone, Copy)]
+struct Operand<'p> {
     id: Id,
-    value: Located,
+    value: Located<'p>,
     writes: bool,
 }
 
@@ -22,32 +23,42 @@ fn takes_derivatives(inst: &Instruction) -> bool {
     inst.class.opname.ends_with("ImplicitLod") || matches!(inst.op(), Op::ImageQueryLod | Op::ImageSampleFootprintNV)
 }
 
-impl<'m> Rewriter<'_, '_, '_, 'm> {
+impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
     /// The places that an access can be meant for: not null, and not read-only if it writes.
-    fn targets(&self, value: &Located, writes: bool) -> Choices {
-        let is_usable = |choice: &&Choice| {
-            self.plan.origins.places.get(choice.origin).map_or(value.is_real, |place| !(writes && place.read_only))
-        };
-        value.choices.iter().filter(is_usable).copied().collect()
+    fn targets(&self, value: &Located<'p>, writes: bool) -> impl Iterator<Item = Choice> + use<'p> {
+        let (places, is_real) = (&self.plan.origins.places, value.is_real);
+        let is_usable =
+            move |choice: &Choice| places.get(choice.origin).map_or(is_real, |place| !(writes && place.read_only));
+        value.choices.iter().copied().filter(is_usable)
     }
 
-    pub fn forks(&self, value: &Located, writes: bool) -> bool {
-        self.targets(value, writes).len() > 1
+    pub fn forks(&self, value: &Located<'p>, writes: bool) -> bool {
+        value.choices.len() > 1 && self.targets(value, writes).nth(1).is_some()
     }
 
     /// Runs `arm` for the place that `value` points to, and gives its results, of these types.
-    pub fn dispatch(&mut self, value: &Located, writes: bool, types: &[Id], arm: Arm<Self>) -> Result<Vec<Id>> {
-        let targets = self.targets(value, writes);
-        let tag = match (targets.as_slice(), value.tag) {
-            ([], _) => return Ok(types.iter().map(|&ty| self.body.editor.undef(ty)).collect()),
-            ([_, _, ..], Some(tag)) => tag,
-            ([only, ..], _) => return arm(self, &value.narrowed(only.origin)),
-        };
-        let widened: Vec<(Id, Option<Op>)> = types.iter().map(|&ty| self.widened(ty)).collect();
-        let mut fork = self.body.fork(tag, &targets.iter().map(|choice| choice.case).collect::<Vec<_>>());
-        for choice in targets {
+    #[inline]
+    pub fn dispatch(&mut self, value: &Located<'p>, writes: bool, types: &[Id], arm: Arm<'_, 'p, Self>) -> Result<Ids> {
+        match (self.targets(value, writes).next(), value.tag) {
+            (None, _) => Ok(types.iter().map(|&ty| self.body.editor.undef(ty)).collect()),
+            (_, Some(tag)) if self.forks(value, writes) => self.branch(tag, value, writes, types, arm),
+            (Some(only), _) => arm(self, &self.narrowed(value, only.origin)),
+        }
+    }
+
+    fn branch(
+        &mut self,
+        tag: Id,
+        value: &Located<'p>,
+        writes: bool,
+        types: &[Id],
+        arm: Arm<'_, 'p, Self>,
+    ) -> Result<Ids> {
+        let widened: SmallVec<[(Id, Option<Op>); 2]> = types.iter().map(|&ty| self.widened(ty)).collect();
+        let mut fork = self.body.fork(tag, &self.targets(value, writes).map(|choice| choice.case).collect::<Ids>());
+        for choice in self.targets(value, writes) {
             self.body.enter(&fork);
-            let results = arm(self, &value.narrowed(choice.origin))?;
+            let results = arm(self, &self.narrowed(value, choice.origin))?;
             let results = results
                 .into_iter()
                 .zip(&widened)
@@ -56,7 +67,7 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
             self.body.leave(&mut fork, results);
             self.body.editor.check_growth()?;
         }
-        let phis = self.body.join(fork, &widened.iter().map(|wide| wide.0).collect::<Vec<_>>());
+        let phis = self.body.join(fork, &widened.iter().map(|wide| wide.0).collect::<Ids>());
         Ok(phis
             .into_iter()
             .zip(types)
@@ -82,7 +93,7 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
     }
 
     /// The pointers and handles that an instruction uses, those behind deferred images included.
-    fn operands(&mut self, inst: &Instruction, found: &mut Vec<Operand>) -> Result<()> {
+    fn operands(&mut self, inst: &Instruction, found: &mut Vec<Operand<'p>>) -> Result<()> {
         for (position, id) in (0..inst.operands.len()).map(|position| (position, inst.id_at(position))) {
             if self.node(id).is_none() || found.iter().any(|known| known.id == id) {
                 continue;
@@ -139,7 +150,7 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
                     .flat_map(|node| self.plan.origins.trails(node)),
             ));
         }
-        let types = Vec::from_iter(has_value(self.body.editor, inst).then(|| inst.ty()));
+        let types = Ids::from_iter(has_value(self.body.editor, inst).then(|| inst.ty()));
         let results = self.each_combination(inst, &mut operands, 0, &types, forks)?;
         if let Some(&result) = results.first().filter(|&&result| result != inst.id()) {
             self.body.define_as(inst.id(), inst.ty(), result);
@@ -150,7 +161,7 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
             let value = if self.plan.origins.flow.is_aggregate(inst.ty()) {
                 Value::Aggregate(native)
             } else {
-                Value::One(Located { native: Some(native), ..Located::at(origin) })
+                Value::One(Located { native: Some(native), ..self.at(origin) })
             };
             self.values.insert(inst.id(), value);
         }
@@ -161,20 +172,20 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
     fn each_combination(
         &mut self,
         inst: &'m Instruction,
-        operands: &mut [Operand],
+        operands: &mut [Operand<'p>],
         next: usize,
         types: &[Id],
         forks: bool,
-    ) -> Result<Vec<Id>> {
-        let Some(Operand { value, writes, .. }) = operands.get(next).cloned() else {
+    ) -> Result<Ids> {
+        let Some(Operand { value, writes, .. }) = operands.get(next).copied() else {
             let result = inst.result_id.map(|id| if forks { self.body.editor.fresh_like(id) } else { id });
             self.emit_settled(inst, operands, result)?;
-            return Ok(Vec::from_iter(result.filter(|_| !types.is_empty())));
+            return Ok(Ids::from_iter(result.filter(|_| !types.is_empty())));
         };
-        let mut arm = |this: &mut Self, place: &Located| {
-            operands[next].value = place.clone();
+        let mut arm = |this: &mut Self, place: &Located<'p>| {
+            operands[next].value = *place;
             let results = this.each_combination(inst, operands, next + 1, types, forks);
-            operands[next].value = value.clone();
+            operands[next].value = value;
             results
         };
         if !takes_derivatives(inst) || !self.forks(&value, false) {
@@ -190,14 +201,14 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
                 )
                 .with_help("choose the index instead of the resource, or give explicit gradients"));
             }
-            sampled.push(arm(self, &value.narrowed(choice.origin))?);
+            sampled.push(arm(self, &self.narrowed(&value, choice.origin))?);
         }
         let mut sampled = sampled.into_iter();
         self.dispatch(&value, false, types, &mut |_, _| Ok(sampled.next().unwrap_or_default()))
     }
 
     /// Emits an instruction whose operands each have one place. Says whether any is non-uniform.
-    fn emit_settled(&mut self, inst: &'m Instruction, operands: &[Operand], result: Option<Id>) -> Result<bool> {
+    fn emit_settled(&mut self, inst: &'m Instruction, operands: &[Operand<'p>], result: Option<Id>) -> Result<bool> {
         let index = self.body.editor.index;
         let mut settled = Instruction { result_id: result, ..inst.clone() };
         let (mut non_uniform, mut class) = (false, None);

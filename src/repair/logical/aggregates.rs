@@ -6,7 +6,7 @@ use crate::analysis::flow::Node;
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Defs, Id, Instruction, InstructionExt, Op, Operand, id_operands};
 
-impl<'m> Rewriter<'_, '_, '_, 'm> {
+impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
     pub fn constant(&mut self, def: &'m Instruction, first: Node) -> Result<Native> {
         let ty = self.stored_type(def.ty(), Some(first))?;
         let id = match def.op() {

@@ -6,7 +6,9 @@ use crate::analysis::flow::{Node, Origin, Role};
 use crate::analysis::logical::{Shape, Step};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::Body;
-use crate::ir::{Chain, Defs, Id, Index, Instruction, InstructionExt, Op, Type, id_operands, instruction, is_cast};
+use crate::ir::{
+    Chain, Defs, Id, Ids, Index, Instruction, InstructionExt, Op, Type, id_operands, instruction, is_cast,
+};
 
 /// Indices keep their meaning in the `actual` pointee only if the arrays that they pass are as long as declared.
 fn check_lengths(index: &Index, chain: Chain, mut actual: Id) -> Result<()> {
@@ -26,30 +28,45 @@ fn check_lengths(index: &Index, chain: Chain, mut actual: Id) -> Result<()> {
     Ok(())
 }
 
-impl<'m> Rewriter<'_, '_, '_, 'm> {
+impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
     /// Applies an access chain or texel pointer to a tag and indices. Only an offset needs code.
-    pub fn advance(&mut self, inst: &Instruction, mut value: Located) -> Result<Located> {
+    pub fn advance(&mut self, inst: &Instruction, mut value: Located<'p>) -> Result<Located<'p>> {
         let (origins, uint) = (&self.plan.origins, self.body.editor.uint_type());
         let chain = Chain::of(inst);
         let in_array = value
             .choices
             .iter()
             .any(|choice| origins.places.get(choice.origin).is_some_and(|place| place.array.is_some()));
-        if let Some(offset) = chain.and_then(|chain| chain.offset(self.body.editor)).filter(|_| in_array) {
+        let offset = chain.and_then(|chain| chain.offset(self.body.editor));
+        if let Some(offset) = offset.filter(|_| in_array) {
             let terms = [self.index_from_end(&value, 1), self.as_uint(offset)];
             let sum = match terms.map(|term| self.body.editor.integer(term)) {
                 [Some(a), Some(b)] => self.body.editor.uint((a + b) as u32),
                 [Some(0), _] => terms[1],
                 _ => self.body.apply(Op::IAdd, uint, terms),
             };
-            value.indices.pop();
-            value.indices.push(sum);
+            value.indices.split_off_last();
+            self.add_indices(&mut value, &[sum]);
             value.is_offset = true;
-        } else if let Some(offset) = chain.and_then(|chain| chain.offset(self.body.editor)) {
+        } else if let Some(offset) = offset {
             value.overshoot = self.body.editor.signed_integer(offset).map_or(0, |by| value.overshoot.wrapping_add(by));
         }
-        let mut taken: Option<&[Step]> = None;
-        for Choice { origin, .. } in &mut value.choices {
+        if chain.is_none_or(|chain| chain.indices().next().is_some()) {
+            self.descend(inst, &mut value)?;
+        }
+        if let [only] = value.choices
+            && let Some(place) = origins.places.get(only.origin)
+        {
+            self.check_bounds(&value, place, false)?;
+        }
+        Ok(Located { native: None, ..value })
+    }
+
+    /// Takes the steps of an access chain or texel pointer, from each place.
+    fn descend(&mut self, inst: &Instruction, value: &mut Located<'p>) -> Result<()> {
+        let (origins, uint, chain) = (&self.plan.origins, self.body.editor.uint_type(), Chain::of(inst));
+        let (choices, mut taken) = (self.arena.alloc_slice_copy(value.choices), None::<&[Step]>);
+        for Choice { origin, .. } in &mut *choices {
             let from = *origin;
             let before = origins.places.get(*origin).map_or(0, |place| place.path.len());
             *origin = origins
@@ -64,9 +81,9 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
                 return Err(Diagnostic::bad_input("type-mismatch", "the base may point to types of different shapes"));
             }
         }
+        let mut indices = Ids::new();
         match (chain, taken.unwrap_or_default()) {
-            (Some(chain), steps) => value
-                .indices
+            (Some(chain), steps) => indices
                 .extend(chain.indices().zip(steps).filter(|(_, step)| step.indices() > 0).map(|(index, _)| index)),
             (None, &[Step::Texel { coordinates, sample, .. }]) => {
                 let ty = self.body.editor.type_of(inst.id_at(1));
@@ -78,22 +95,14 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
                 let packed = vector
                     .filter(|&vector| vector != ty)
                     .map_or(inst.id_at(1), |vector| self.body.apply(Op::Bitcast, vector, [inst.id_at(1)]));
-                value.indices.extend(crate::repair::lowering::unpack(
-                    &mut self.body,
-                    uint,
-                    packed,
-                    coordinates as usize,
-                ));
-                value.indices.extend(sample.then(|| inst.id_at(2)));
+                indices.extend(crate::repair::lowering::unpack(&mut self.body, uint, packed, coordinates as usize));
+                indices.extend(sample.then(|| inst.id_at(2)));
             }
             (None, _) => {}
         }
-        if let [only] = value.choices[..]
-            && let Some(place) = origins.places.get(only.origin)
-        {
-            self.check_bounds(&value, place, false)?;
-        }
-        Ok(Located { native: None, ..value })
+        value.choices = choices;
+        self.add_indices(value, &indices);
+        Ok(())
     }
 
     /// An access chain, a texel pointer, or a copy or cast of one pointer.
@@ -191,7 +200,7 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
                 _ => self.body.apply(Op::SConvert, ty, [difference]),
             }
         } else {
-            let tagged = a.choices.iter().chain(&b.choices).any(|choice| choice.origin != a.origin());
+            let tagged = a.choices.iter().chain(b.choices).any(|choice| choice.origin != a.origin());
             let shape = Shape { tagged, indices: a.indices.len().max(b.indices.len()) as u32 };
             let (test, combine) =
                 if inst.op() == Op::PtrEqual { (Op::IEqual, Op::LogicalAnd) } else { (Op::INotEqual, Op::LogicalOr) };

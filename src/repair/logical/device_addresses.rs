@@ -57,9 +57,8 @@ pub fn add_views(module: &mut Module) -> Result<()> {
     Ok(())
 }
 
-/// What any layout aligns a type to: the size of its smallest number.
+/// What any layout aligns a type to: the size of its first number.
 pub fn least_alignment(defs: &impl Defs, mut ty: Id) -> u32 {
-    // A composite is aligned at least as its first part.
     while let Some(part) = defs.part(ty, 0) {
         ty = part;
     }
@@ -69,7 +68,7 @@ pub fn least_alignment(defs: &impl Defs, mut ty: Id) -> u32 {
     }
 }
 
-impl Rewriter<'_, '_, '_, '_> {
+impl<'p> Rewriter<'_, 'p, '_, '_> {
     /// A view is the address itself.
     pub fn view(&mut self, inst: &Instruction, node: Node) -> Result<()> {
         let (id, flow) = (inst.id_at(0), &self.plan.origins.flow);
@@ -78,7 +77,7 @@ impl Rewriter<'_, '_, '_, '_> {
         }
         let native = Some(Native { id, ty: flow.index.type_of(id) });
         let origin = flow.graph.origins(node).first().copied().unwrap_or(Origin::NULL);
-        self.values.insert(inst.id(), Value::One(Located { native, ..Located::at(origin) }));
+        self.values.insert(inst.id(), Value::One(Located { native, ..self.at(origin) }));
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! The new types of variables, pointers and aggregates, and the tag of each origin.
 
 use super::plan::Plan;
+use super::value::Native;
 use crate::analysis::flow::{Node, Origin};
 use crate::analysis::logical::{RootId, Shape, Step};
 use crate::analysis::{TypeSet, legality};
@@ -15,6 +16,8 @@ use rustc_hash::FxHashMap;
 pub struct Forms {
     tags: FxHashMap<Origin, u32>,
     root_types: Vec<Option<Id>>,
+    /// By root: the variable or parameter that it is, once known.
+    pub bases: Vec<Option<Native>>,
     group_types: Vec<Option<Id>>,
     variants: FxHashMap<(Id, Vec<Id>), Id>,
     /// Constant aggregates that hold pointers, rewritten.
@@ -33,6 +36,7 @@ impl Forms {
             // Null is zero, so that a null aggregate holds null pointers.
             tags: FxHashMap::from_iter([(Origin::NULL, 0)]),
             root_types: vec![None; plan.origins.places.roots.len()],
+            bases: vec![None; plan.origins.places.roots.len()],
             group_types: vec![None; plan.origins.flow.graph.nodes().len()],
             variants: FxHashMap::default(),
             constants: FxHashMap::default(),

@@ -6,7 +6,10 @@ use super::value::{Located, Native, Value};
 use crate::analysis::flow::Node;
 use crate::analysis::logical::{Descriptor, Step};
 use crate::diag::{Diagnostic, Result};
-use crate::ir::{Defs, Id, Instruction, InstructionExt, Op, Operand, Pointer, StorageClass, Type, instruction};
+use crate::ir::{
+    Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, Pointer, StorageClass, Type, id_operands, instruction,
+};
+use smallvec::smallvec;
 use spirv::MemoryAccess;
 
 /// One side of a load, store or copy, as it was written.
@@ -18,7 +21,7 @@ struct Access<'m> {
     writes: bool,
 }
 
-impl<'m> Rewriter<'_, '_, '_, 'm> {
+impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
     fn pointee(&self, address: Native) -> Result<Pointer> {
         self.body
             .editor
@@ -26,7 +29,16 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
             .ok_or_else(|| Diagnostic::bad_input("type-mismatch", "the address is not a pointer"))
     }
 
-    /// The operands of a load or store, as they apply to the memory that it really reaches.
+    fn access_operands<const N: usize>(&mut self, ids: [Id; N], access: Access, pointer: Pointer) -> Vec<Operand> {
+        let mut operands = id_operands(ids);
+        let may_need_more = matches!(pointer.class, StorageClass::Workgroup | StorageClass::PhysicalStorageBuffer);
+        if may_need_more || !access.operands.is_empty() {
+            operands.extend(self.memory_operands(access, pointer));
+        }
+        operands
+    }
+
+    /// The memory operands of a load or store, as they apply to the memory that it really reaches.
     fn memory_operands(&mut self, access: Access, Pointer { class, pointee }: Pointer) -> Vec<Operand> {
         use MemoryAccess as Flag;
         let (mut mask, given) = match access.operands {
@@ -65,7 +77,7 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
     }
 
     /// Reads one place as a `wanted`, the new type of what has its first node at `node`.
-    fn read(&mut self, place: &Located, access: Access, node: Option<Node>, wanted: Id, result: Id) -> Result<Id> {
+    fn read(&mut self, place: &Located<'p>, access: Access, node: Option<Node>, wanted: Id, result: Id) -> Result<Id> {
         let cells = self.plan.origins.places.cells(place.origin());
         match node {
             Some(node) if cells.is_none() && !place.is_real => return self.read_descriptors(place, node, wanted),
@@ -74,13 +86,13 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
         let address = self.address(place)?;
         let pointer @ Pointer { pointee, .. } = self.pointee(address)?;
         let id = if pointee == wanted { result } else { self.body.editor.fresh() };
-        let operands = [Operand::IdRef(address.id)].into_iter().chain(self.memory_operands(access, pointer)).collect();
+        let operands = self.access_operands([address.id], access, pointer);
         self.body.push(instruction(Op::Load, Some(pointee), Some(id), operands));
         self.body.convert(id, pointee, wanted)
     }
 
     /// A resource, or an array of them, is "read" by noting where it is.
-    fn read_descriptors(&mut self, place: &Located, node: Node, wanted: Id) -> Result<Id> {
+    fn read_descriptors(&mut self, place: &Located<'p>, node: Node, wanted: Id) -> Result<Id> {
         let places = &self.plan.origins.places;
         let Some(count) =
             places.get(place.origin()).and_then(|found| self.body.editor.part_count(found.pointer.pointee))
@@ -92,8 +104,8 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
             let origin = places
                 .find_step(place.origin(), Step::Descriptor(Descriptor::Literal(number)))
                 .ok_or_else(|| Diagnostic::internal("a resource was not analysed"))?;
-            let mut element = place.narrowed(origin);
-            element.indices.push(self.body.editor.uint(number));
+            let (mut element, number) = (self.narrowed(place, origin), self.body.editor.uint(number));
+            self.add_indices(&mut element, &[number]);
             elements.push(self.pack(&element, node)?);
         }
         Ok(self.body.composite(wanted, elements))
@@ -102,10 +114,10 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
     /// Writes to one place what `value` makes for its first node and its type.
     fn write(
         &mut self,
-        place: &Located,
+        place: &Located<'p>,
         access: Access,
         value: impl FnOnce(&mut Self, Option<Node>, Id) -> Result<Id>,
-    ) -> Result<Vec<Id>> {
+    ) -> Result<Ids> {
         let cells = self.plan.origins.places.cells(place.origin());
         let is_one_pointer = self
             .plan
@@ -117,20 +129,17 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
         if cells.is_some_and(|cell| {
             is_one_pointer && self.plan.is_lowered(cell) && self.plan.webs.group(cell).shape.len() == 0
         }) {
-            return Ok(Vec::new());
+            return Ok(Ids::new());
         }
         let address = self.address(place)?;
         let pointer = self.pointee(address)?;
-        let operands = [address.id, value(self, cells, pointer.pointee)?]
-            .map(Operand::IdRef)
-            .into_iter()
-            .chain(self.memory_operands(access, pointer))
-            .collect();
+        let ids = [address.id, value(self, cells, pointer.pointee)?];
+        let operands = self.access_operands(ids, access, pointer);
         self.body.push(instruction(Op::Store, None, None, operands));
-        Ok(Vec::new())
+        Ok(Ids::new())
     }
 
-    fn is_descriptor(&self, value: &Located) -> bool {
+    fn is_descriptor(&self, value: &Located<'p>) -> bool {
         value.choices.iter().all(|choice| self.plan.origins.places.cells(choice.origin).is_none())
     }
 
@@ -160,14 +169,14 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
             } else {
                 this.body.editor.fresh_like(if node.is_none() { inst.id() } else { 0 })
             };
-            Ok(vec![this.read(place, access, node, ty, result)?])
+            Ok(smallvec![this.read(place, access, node, ty, result)?])
         })?;
         self.define_stored(inst, ty, loaded[0])
     }
 
     /// The image behind a texel pointer's operand, which DXC may keep in a variable.
-    pub fn through_alias(&mut self, image: Located, inst: &Instruction) -> Result<Located> {
-        match image.choices.as_slice() {
+    pub fn through_alias(&mut self, image: Located<'p>, inst: &Instruction) -> Result<Located<'p>> {
+        match image.choices {
             _ if self.is_descriptor(&image) => Ok(image),
             [only] if let Some(cell) = self.plan.origins.places.cells(only.origin) => {
                 let (ty, result) = (self.forms.leaf_type(self.plan, self.body.editor, cell)?, self.body.editor.fresh());
@@ -197,7 +206,7 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
     pub fn copy_memory(&mut self, inst: &'m Instruction) -> Result<()> {
         let (target, source) = (self.one(inst.id_at(0))?, self.one(inst.id_at(1))?);
         let index = self.body.editor.index;
-        let is_as_declared = |value: &Located, position| {
+        let is_as_declared = |value: &Located<'p>, position| {
             value
                 .native
                 .is_some_and(|native| native.id == inst.id_at(position) && native.ty == index.type_of(native.id))
@@ -216,9 +225,9 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
         let source_access =
             Access { pointer: inst.id_at(1), operands: &masks[second_mask.unwrap_or(0)..], writes: false };
         let read = |this: &mut Self, node, ty| {
-            let mut arm = |this: &mut Self, place: &Located| {
+            let mut arm = |this: &mut Self, place: &Located<'p>| {
                 let result = this.body.editor.fresh();
-                Ok(vec![this.read(place, source_access, node, ty, result)?])
+                Ok(smallvec![this.read(place, source_access, node, ty, result)?])
             };
             Ok(this.dispatch(&source, false, &[ty], &mut arm)?[0])
         };

@@ -32,6 +32,7 @@ use crate::diag::{Diagnostic, Result};
 use crate::edit::{self, Editor, Edits};
 use crate::ir::{Decoration, Defs, Function, Id, Index, InstructionExt, Module, Op, ScratchMap, StorageClass, Type};
 use crate::log::Log;
+use bumpalo::Bump;
 use forms::Forms;
 use plan::{Plan, Revision};
 use rewrite::Rewriter;
@@ -124,10 +125,11 @@ fn rewrite_all<'i, 'm>(
     log: &mut Log,
 ) -> Result<Vec<Function>> {
     let flow = &plan.origins.flow;
+    let arena = Bump::new();
     let (mut forms, mut values) = (Forms::new(plan), ScratchMap::default());
     edit::retag_debug_pointers(editor, StorageClass::Generic, StorageClass::Function);
     for variable in flow.index.globals().filter(|variable| flow.node(None, variable.id()).is_some()) {
-        Rewriter::new(plan, &mut forms, &mut values, editor, None)
+        Rewriter::new(plan, &mut forms, &mut values, &arena, editor, None)
             .global_variable(variable)
             .map_err(|error| error.at(flow.index.locate(variable)))?;
     }
@@ -138,7 +140,7 @@ fn rewrite_all<'i, 'm>(
         editor,
         |import| !roots.is_released(import),
         |editor, callees, instance| {
-            let rewriter = Rewriter::new(plan, &mut forms, &mut values, editor, Some(instance));
+            let rewriter = Rewriter::new(plan, &mut forms, &mut values, &arena, editor, Some(instance));
             let is_address = |inst: &crate::ir::Instruction| {
                 matches!(flow.index.kind(inst.ty()), Type::Pointer(_) | Type::Handle)
                     && flow.node(Some(instance), inst.id()).is_some()

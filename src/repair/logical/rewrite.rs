@@ -11,7 +11,7 @@ use crate::ir::{
     Chain, Decoration, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, Pointer, ScratchMap, is_cast,
 };
 use crate::repair::lowering::{Carrier, Carriers, Lowering};
-use rustc_hash::FxHashMap;
+use bumpalo::Bump;
 use smallvec::smallvec;
 
 pub struct Rewriter<'e, 'p, 'i, 'm> {
@@ -19,23 +19,23 @@ pub struct Rewriter<'e, 'p, 'i, 'm> {
     pub forms: &'e mut Forms,
     pub body: Body<'e, 'i, 'm>,
     pub instance: Option<Instance>,
-    pub values: &'e mut ScratchMap<Value<'m>>,
-    /// The parameters that stand for variables.
-    bases: FxHashMap<RootId, Native>,
+    pub values: &'e mut ScratchMap<Value<'p, 'm>>,
+    pub arena: &'p Bump,
 }
 
 impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
     pub fn new(
         plan: &'p Plan<'p, 'i, 'm>,
         forms: &'e mut Forms,
-        values: &'e mut ScratchMap<Value<'m>>,
+        values: &'e mut ScratchMap<Value<'p, 'm>>,
+        arena: &'p Bump,
         editor: &'e mut Editor<'i, 'm>,
         instance: Option<Instance>,
     ) -> Self {
         values.clear();
         let mut body = Body::new(editor);
         body.loads_only_descriptors = plan.request.rules.is_strict();
-        Self { plan, forms, body, instance, values, bases: FxHashMap::default() }
+        Self { plan, forms, body, instance, values, arena }
     }
 
     pub fn node(&self, value: Id) -> Option<Node> {
@@ -49,32 +49,38 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
     /// The variable or parameter that a root is.
     pub fn base(&mut self, id: RootId) -> Result<Native> {
         let root = self.plan.origins.places.root(id);
-        if let Some(&base) = self.bases.get(&id) {
+        let is_in_scope = root.owner.is_none_or(|owner| Some(owner) == self.instance);
+        if let Some(base) = self.forms.bases[id.number()].filter(|_| is_in_scope) {
             return Ok(base);
         }
-        if root.source != Source::Variable || root.owner.is_some_and(|owner| Some(owner) != self.instance) {
+        if root.source != Source::Variable || !is_in_scope {
             return Err(Diagnostic::unsupported(
                 "unknown-origin",
                 format!("{} cannot be named here", self.body.editor.index.label(root.id)),
             ));
         }
         let pointer = self.forms.pointer(self.plan, self.body.editor, root.whole)?;
-        Ok(Native {
-            id: root.id,
-            ty: self.body.editor.pointer_type_like(self.body.editor.index.type_of(root.id), pointer),
-        })
+        let ty = self.body.editor.pointer_type_like(self.body.editor.index.type_of(root.id), pointer);
+        Ok(*self.forms.bases[id.number()].insert(Native { id: root.id, ty }))
     }
 
-    pub fn value(&mut self, id: Id) -> Result<Value<'m>> {
-        let mut value = self.values.get(id).cloned().map_or_else(|| self.outside_value(id), Ok)?;
-        if let Value::One(pointer) = &mut value {
-            pointer.is_non_uniform |= self.body.editor.index.has(id, Decoration::NonUniform);
+    #[inline]
+    pub fn value(&mut self, id: Id) -> Result<Value<'p, 'm>> {
+        let mut value = match self.values.get(id) {
+            Some(&value) => value,
+            None => self.outside_value(id)?,
+        };
+        if let Value::One(pointer) = &mut value
+            && self.body.editor.index.has(id, Decoration::NonUniform)
+        {
+            pointer.is_non_uniform = true;
         }
         Ok(value)
     }
 
     /// One that no instruction of this function has given.
-    fn outside_value(&mut self, id: Id) -> Result<Value<'m>> {
+    #[inline(never)]
+    fn outside_value(&mut self, id: Id) -> Result<Value<'p, 'm>> {
         let flow = &self.plan.origins.flow;
         let (Some(def), Some(node)) = (flow.index.get(id), self.node(id)) else {
             return Err(Diagnostic::bad_input(
@@ -95,11 +101,10 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
                     format!("{} is used before it is defined", flow.index.label(id)),
                 ));
             }
-            (Op::ConstantNull, _) => Value::One(Located::at(Origin::NULL)),
-            (Op::Variable, Some(place)) => Value::One(Located {
-                native: Some(self.base(place.root)?),
-                ..Located::at(origin.unwrap_or(Origin::NULL))
-            }),
+            (Op::ConstantNull, _) => Value::One(self.at(Origin::NULL)),
+            (Op::Variable, Some(place)) => {
+                Value::One(Located { native: Some(self.base(place.root)?), ..self.at(origin.unwrap_or(Origin::NULL)) })
+            }
             (op, _) if is_cast(op) => self.value(def.ids_from(0).next().unwrap_or(0))?,
             _ if let Some(chain) = Chain::of(def) => {
                 let base = self.one(chain.base)?;
@@ -111,12 +116,12 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
             }
             _ => Value::One(Located {
                 native: Some(Native { id, ty: def.ty() }),
-                ..Located::at(origin.unwrap_or(Origin::NULL))
+                ..self.at(origin.unwrap_or(Origin::NULL))
             }),
         })
     }
 
-    pub fn one(&mut self, id: Id) -> Result<Located> {
+    pub fn one(&mut self, id: Id) -> Result<Located<'p>> {
         match self.value(id)? {
             Value::One(value) => Ok(value),
             Value::Aggregate(_) => Err(Diagnostic::bad_input(
@@ -132,8 +137,8 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
 
     fn variable(&mut self, inst: &'m Instruction) -> Result<Instruction> {
         let origin = self.plan.origins.flow.origins(self.instance, inst.id()).first().copied().unwrap_or(Origin::NULL);
-        let native = self.address(&Located::at(origin))?;
-        self.values.insert(inst.id(), Value::One(Located { native: Some(native), ..Located::at(origin) }));
+        let native = self.address(&self.at(origin))?;
+        self.values.insert(inst.id(), Value::One(Located { native: Some(native), ..self.at(origin) }));
         let mut variable = Instruction { result_type: Some(native.ty), ..inst.clone() };
         if let Some((initializer, pointer)) = inst.initializer().zip(self.body.editor.pointer(native.ty)) {
             let stored = self.stored(initializer, self.plan.origins.places.cells(origin), pointer.pointee)?;
@@ -185,7 +190,7 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
         Ok(())
     }
 
-    fn whole_variable(&mut self, value: &Located) -> Option<Id> {
+    fn whole_variable(&mut self, value: &Located<'p>) -> Option<Id> {
         let place = self
             .plan
             .origins
@@ -294,7 +299,7 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
         let bound = match (self.formal(node), &carriers[..]) {
             (Some((origin, root)), &[Carrier { ty, suffix }, ..]) => {
                 let base = Native { id: ids[0], ty };
-                self.bases.insert(root, base);
+                self.forms.bases[root.number()] = Some(base);
                 // Two parts of one variable were distinct; two parameters for all of it are not.
                 if suffix.is_some()
                     && self.instance.is_some_and(|own| {
@@ -313,8 +318,8 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
                 }
                 Value::One(Located {
                     native: suffix.is_none().then_some(base),
-                    indices: ids[1..].into(),
-                    ..Located::at(origin)
+                    indices: self.arena.alloc_slice_copy(&ids[1..]),
+                    ..self.at(origin)
                 })
             }
             (None, &[Carrier { ty: stored, suffix: None }]) if self.plan.origins.flow.is_aggregate(ty) => {

@@ -27,7 +27,7 @@ fn fills(index: &Index, inner: Id, outer: Id) -> bool {
     matches!(index.kind(outer), Type::Array { .. }) && stride(outer).is_none_or(|stride| Some(stride) == size)
 }
 
-impl Rewriter<'_, '_, '_, '_> {
+impl<'p> Rewriter<'_, 'p, '_, '_> {
     /// The nests on the way to a place that end in an array which is offset in.
     fn nests(&self, place: &Place) -> Vec<Nest> {
         let (index, mut nests) = (self.body.editor.index, Vec::<Nest>::new());
@@ -53,10 +53,12 @@ impl Rewriter<'_, '_, '_, '_> {
     }
 
     /// Exactly as many indices as the place takes.
-    fn indices_at(&mut self, value: &Located, place: &Place) -> Ids {
+    fn indices_at(&mut self, value: &Located<'p>, place: &Place) -> Ids {
         let missing = (place.indices as usize).saturating_sub(value.indices.len());
         let given = &value.indices[value.indices.len() + missing - place.indices as usize..];
-        (0..missing).map(|_| self.body.editor.uint(0)).chain(given.iter().copied()).collect()
+        let mut indices = Ids::from_slice(given);
+        (0..missing).for_each(|_| indices.insert(0, self.body.editor.uint(0)));
+        indices
     }
 
     fn length(&mut self, level: Id) -> Id {
@@ -78,7 +80,7 @@ impl Rewriter<'_, '_, '_, '_> {
     }
 
     /// The indices of a place, each within its row.
-    pub fn carried(&mut self, value: &Located, place: &Place) -> Ids {
+    pub fn carried(&mut self, value: &Located<'p>, place: &Place) -> Ids {
         let mut indices = self.indices_at(value, place);
         for nest in if place.indices > 1 { self.nests(place) } else { Vec::new() } {
             let editor = &*self.body.editor;
@@ -100,7 +102,7 @@ impl Rewriter<'_, '_, '_, '_> {
     }
 
     /// The pointer with one index for each nest, so that it can be compared and subtracted.
-    pub fn flattened(&mut self, value: Located) -> Result<Located> {
+    pub fn flattened(&mut self, value: Located<'p>) -> Result<Located<'p>> {
         let places = &self.plan.origins.places;
         let mut known = value.choices.iter().filter_map(|choice| places.get(choice.origin));
         if !known.any(|place| self.nests(place).iter().any(|nest| nest.levels.len() > 1)) {
@@ -115,16 +117,16 @@ impl Rewriter<'_, '_, '_, '_> {
                 indices[nest.first..][..nest.levels.len()].fill(zero);
                 indices[nest.first + nest.levels.len() - 1] = flat;
             }
-            let flattened = Located { indices, ..Located::default() };
+            let flattened = Located { indices: this.arena.alloc_slice_copy(&indices), ..Located::default() };
             Ok((1..=types.len()).rev().map(|from_end| this.index_from_end(&flattened, from_end)).collect())
         })?;
-        Ok(Located { indices: indices.into(), ..value })
+        Ok(Located { indices: self.arena.alloc_slice_copy(&indices), ..value })
     }
 
     /// An offset past the end is undefined, but may have been meant to run on into what follows. Where nothing
     /// follows, a condition may guard it: one function can serve arrays of several lengths. A pointer that is not
     /// accessed may stand at the end, or before the start.
-    pub fn check_bounds(&mut self, value: &Located, place: &Place, is_accessed: bool) -> Result<()> {
+    pub fn check_bounds(&mut self, value: &Located<'p>, place: &Place, is_accessed: bool) -> Result<()> {
         let is_certain = is_accessed
             && self.body.is_in_entry_block()
             && self.instance.is_some_and(|own| self.plan.origins.flow.is_fixed(own));

@@ -7,7 +7,7 @@ use crate::analysis::logical::{Descriptor, Shape, Source, Step};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Defs, Id, Ids, Instruction, Op, Pointer, StorageClass, Type};
 use crate::repair::lowering;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 #[derive(Clone, Copy)]
 pub struct Choice {
@@ -22,11 +22,9 @@ pub struct Native {
     pub ty: Id,
 }
 
-pub type Choices = SmallVec<[Choice; 2]>;
-
-/// One pointer or handle.
-#[derive(Clone, Default)]
-pub struct Located {
+/// One pointer or handle. Its lists are in an arena, since it is copied at every use.
+#[derive(Clone, Copy, Default)]
+pub struct Located<'p> {
     pub native: Option<Native>,
     /// Whether it has only `native`. Its choice then merely tells its type.
     pub is_real: bool,
@@ -36,68 +34,70 @@ pub struct Located {
     pub overshoot: i64,
     /// Whether it, or a pointer that it comes from in this function, is `NonUniform`.
     pub is_non_uniform: bool,
-    pub choices: Choices,
+    pub choices: &'p [Choice],
     pub tag: Option<Id>,
     /// Aligned at the end: a place with fewer indices ignores the first ones, which are zero. So an
     /// access chain just appends, and an offset goes to the last, whatever the origin.
-    pub indices: Ids,
+    pub indices: &'p [Id],
 }
 
-#[derive(Clone)]
-pub enum Value<'m> {
-    One(Located),
+#[derive(Clone, Copy)]
+pub enum Value<'p, 'm> {
+    One(Located<'p>),
     /// An aggregate that holds pointers, and its new type.
     Aggregate(Native),
     /// An image made from handles that are not at hand yet. It is made anew at each use.
     Deferred(&'m Instruction),
 }
 
-impl Located {
-    pub fn at(origin: Origin) -> Self {
-        Self { choices: smallvec![Choice { origin, case: 0 }], ..Self::default() }
-    }
-
-    /// The same pointer, where it is known to have this origin.
-    pub fn narrowed(&self, origin: Origin) -> Self {
-        Self {
-            native: self.native,
-            is_real: self.is_real,
-            is_offset: self.is_offset && self.choices.len() == 1,
-            overshoot: self.overshoot,
-            is_non_uniform: self.is_non_uniform,
-            indices: self.indices.clone(),
-            ..Self::at(origin)
-        }
-    }
-
+impl Located<'_> {
     pub fn origin(&self) -> Origin {
         self.choices.first().map_or(Origin::NULL, |choice| choice.origin)
     }
 }
 
-impl Rewriter<'_, '_, '_, '_> {
+impl<'p> Rewriter<'_, 'p, '_, '_> {
+    pub fn at(&self, origin: Origin) -> Located<'p> {
+        Located { choices: self.arena.alloc([Choice { origin, case: 0 }]), ..Located::default() }
+    }
+
+    /// The same pointer, where it is known to have this origin.
+    pub fn narrowed(&self, value: &Located<'p>, origin: Origin) -> Located<'p> {
+        let is_offset = value.is_offset && value.choices.len() == 1;
+        Located { is_offset, choices: self.at(origin).choices, tag: None, ..*value }
+    }
+
+    /// Puts `more` after a pointer's indices.
+    pub fn add_indices(&self, value: &mut Located<'p>, more: &[Id]) {
+        let old = value.indices;
+        let index = |at: usize| old.get(at).copied().unwrap_or_else(|| more[at - old.len()]);
+        if !more.is_empty() {
+            value.indices = self.arena.alloc_slice_fill_with(old.len() + more.len(), index);
+        }
+    }
+
     /// A pointer that stays one, in the group of `node`.
-    pub fn real(&mut self, node: Node, id: Id) -> Result<Located> {
+    pub fn real(&mut self, node: Node, id: Id) -> Result<Located<'p>> {
         let native = Some(Native { id, ty: self.forms.leaf_type(self.plan, self.body.editor, node)? });
         let own = self.plan.origins.flow.graph.origins(node).iter().copied().filter(|&origin| origin != Origin::NULL);
         let origin = own
             .min_by_key(|&origin| self.plan.origins.places.get(origin).is_some_and(|place| place.read_only))
             .or(self.plan.webs.group(node).origin);
-        Ok(Located { native, is_real: true, ..Located::at(origin.unwrap_or(Origin::NULL)) })
+        Ok(Located { native, is_real: true, ..self.at(origin.unwrap_or(Origin::NULL)) })
     }
 
     /// The pointer with the origins of `node` that these integers stand for.
-    pub fn of_integers(&mut self, node: Node, shape: Shape, integers: &[Id]) -> Located {
+    pub fn of_integers(&mut self, node: Node, shape: Shape, integers: &[Id]) -> Located<'p> {
         let origins = self.plan.origins.flow.graph.sorted_origins(node);
         let tag = integers.first().copied().filter(|_| shape.tagged && origins.len() > 1);
         let choices = origins
             .into_iter()
-            .map(|origin| Choice { origin, case: if tag.is_some() { self.forms.tag(origin) } else { 0 } })
-            .collect();
-        Located { choices, tag, indices: integers[usize::from(shape.tagged)..].into(), ..Located::default() }
+            .map(|origin| Choice { origin, case: if tag.is_some() { self.forms.tag(origin) } else { 0 } });
+        let indices = self.arena.alloc_slice_copy(&integers[usize::from(shape.tagged)..]);
+        Located { choices: self.arena.alloc_slice_fill_iter(choices), tag, indices, ..Located::default() }
     }
 
-    pub fn integers(&mut self, value: &Located, shape: Shape) -> Result<Ids> {
+    pub fn integers(&mut self, value: &Located<'p>, shape: Shape) -> Result<Ids> {
         if value.is_real {
             return Err(Diagnostic::internal("a pointer that was kept meets one that was lowered"));
         }
@@ -108,7 +108,7 @@ impl Rewriter<'_, '_, '_, '_> {
         Ok(integers)
     }
 
-    pub fn index_from_end(&mut self, value: &Located, from_end: usize) -> Id {
+    pub fn index_from_end(&mut self, value: &Located<'p>, from_end: usize) -> Id {
         match value.indices.len().checked_sub(from_end) {
             Some(position) => self.as_uint(value.indices[position]),
             None => self.body.editor.uint(0),
@@ -127,7 +127,7 @@ impl Rewriter<'_, '_, '_, '_> {
     }
 
     /// The run-time tag, in the numbering that all pointers share.
-    fn tag_of(&mut self, value: &Located) -> Id {
+    fn tag_of(&mut self, value: &Located<'p>) -> Id {
         let pairs: SmallVec<[(u32, u32); 4]> =
             value.choices.iter().map(|choice| (choice.case, self.forms.tag(choice.origin))).collect();
         let (uint, &(last_case, last_tag)) = (self.body.editor.uint_type(), pairs.last().unwrap_or(&(0, 0)));
@@ -146,7 +146,7 @@ impl Rewriter<'_, '_, '_, '_> {
     }
 
     /// A pointer as it lies in memory or in an aggregate, in the slot of `node`.
-    pub fn pack(&mut self, value: &Located, node: Node) -> Result<Id> {
+    pub fn pack(&mut self, value: &Located<'p>, node: Node) -> Result<Id> {
         if !self.plan.is_lowered(node) {
             let ty = self.forms.leaf_type(self.plan, self.body.editor, node)?;
             return self.native_as(value, ty);
@@ -155,20 +155,20 @@ impl Rewriter<'_, '_, '_, '_> {
         Ok(lowering::pack(&mut self.body, uint, integers))
     }
 
-    pub fn unpack(&mut self, packed: Id, node: Node) -> Result<Located> {
+    pub fn unpack(&mut self, packed: Id, node: Node) -> Result<Located<'p>> {
         if !self.plan.is_lowered(node) {
             return self.real(node, packed);
         }
         let (shape, uint) = (self.plan.webs.group(node).shape, self.body.editor.uint_type());
         let integers = lowering::unpack(&mut self.body, uint, packed, shape.len() as usize);
         let mut value = self.of_integers(node, shape, &integers);
-        value.indices.drain(..(shape.indices - Forms::own_shape(self.plan, node).indices) as usize);
+        value.indices = &value.indices[(shape.indices - Forms::own_shape(self.plan, node).indices) as usize..];
         Ok(value)
     }
 
     /// A real pointer of exactly this type.
-    pub fn native_as(&mut self, value: &Located, ty: Id) -> Result<Id> {
-        match (value.native, value.choices.as_slice()) {
+    pub fn native_as(&mut self, value: &Located<'p>, ty: Id) -> Result<Id> {
+        match (value.native, value.choices) {
             (Some(native), _) if native.ty == ty => Ok(native.id),
             (_, []) => Ok(self.body.editor.undef(ty)),
             (_, [only]) if only.origin == Origin::NULL => Ok(self.body.editor.null(ty)),
@@ -177,7 +177,7 @@ impl Rewriter<'_, '_, '_, '_> {
             }
             (None, [_]) => {
                 let native = self.address(value)?;
-                self.native_as(&Located { native: Some(native), ..value.clone() }, ty)
+                self.native_as(&Located { native: Some(native), ..*value }, ty)
             }
             _ => Err(Diagnostic::unsupported(
                 "class-conflict",
@@ -188,19 +188,21 @@ impl Rewriter<'_, '_, '_, '_> {
     }
 
     /// A real pointer to a value's one place. Its indices are taken as they were captured.
-    pub fn address(&mut self, value: &Located) -> Result<Native> {
-        if let Some(native) = value.native {
-            return Ok(native);
-        }
+    #[inline]
+    pub fn address(&mut self, value: &Located<'p>) -> Result<Native> {
+        value.native.map_or_else(|| self.make_address(value), Ok)
+    }
+
+    fn make_address(&mut self, value: &Located<'p>) -> Result<Native> {
         let plan = self.plan;
         let place =
             plan.origins.places.get(value.origin()).ok_or_else(|| Diagnostic::internal("null has no address"))?;
         self.check_bounds(value, place, true)?;
         let mut native = self.base(place.root)?;
-        let (mut operands, mut remaining) = (Ids::from_slice(&[native.id]), self.carried(value, place).into_iter());
-        let mut texel = None;
+        let (mut operands, carried) = (Ids::from_slice(&[native.id]), self.carried(value, place));
+        let (mut remaining, mut texel) = (&carried[..], None);
         for &step in &place.path {
-            let indices: Ids = remaining.by_ref().take(step.indices() as usize).collect();
+            let indices = remaining.split_off(..step.indices() as usize).unwrap_or_default();
             match step {
                 Step::Member(literal) | Step::Descriptor(Descriptor::Literal(literal)) => {
                     operands.push(self.body.editor.uint(literal))
@@ -223,11 +225,11 @@ impl Rewriter<'_, '_, '_, '_> {
             };
             let reached = if texel.is_some() { image } else { pointer };
             let ty = self.body.editor.pointer_type(reached.class, reached.pointee);
-            native = Native { id: self.body.apply(Op::AccessChain, ty, operands), ty };
+            native = Native { id: self.body.apply(Op::AccessChain, ty, operands.iter().copied()), ty };
             self.inherit_non_uniform(value, native.id);
         }
         if let Some((indices, has_sample)) = texel {
-            let mut coordinates: Ids = indices.into_iter().map(|index| self.as_uint(index)).collect();
+            let mut coordinates: Ids = indices.iter().map(|&index| self.as_uint(index)).collect();
             let sample = if has_sample { coordinates.pop() } else { None }.unwrap_or_else(|| self.body.editor.uint(0));
             let (uint, ty) =
                 (self.body.editor.uint_type(), self.body.editor.pointer_type(pointer.class, pointer.pointee));
@@ -239,7 +241,7 @@ impl Rewriter<'_, '_, '_, '_> {
     }
 
     /// The image or sampler in a value's one place.
-    pub fn handle(&mut self, value: &Located) -> Result<Id> {
+    pub fn handle(&mut self, value: &Located<'p>) -> Result<Id> {
         let address = self.address(value)?;
         let is_loaded = value.native.is_some()
             || self
@@ -254,7 +256,7 @@ impl Rewriter<'_, '_, '_, '_> {
         Ok(handle)
     }
 
-    pub fn is_non_uniform(&self, value: &Located) -> bool {
+    pub fn is_non_uniform(&self, value: &Located<'p>) -> bool {
         value.native.is_none()
             && self
                 .plan
@@ -264,7 +266,7 @@ impl Rewriter<'_, '_, '_, '_> {
                 .is_some_and(|place| place.is_non_uniform() || value.is_non_uniform && place.has_dynamic_descriptor())
     }
 
-    fn inherit_non_uniform(&mut self, value: &Located, id: Id) {
+    fn inherit_non_uniform(&mut self, value: &Located<'p>, id: Id) {
         if self.is_non_uniform(value) {
             self.body.mark_non_uniform(id);
         }

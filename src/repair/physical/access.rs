@@ -5,8 +5,9 @@ use super::pointer::Form;
 use super::rewrite::Rewriter;
 use crate::analysis::flow::Site;
 use crate::diag::{Diagnostic, Result};
-use crate::ir::{Defs, Id, Instruction, InstructionExt, Op, Operand, StorageClass, Use, instruction, pointer_use};
+use crate::ir::{Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, StorageClass, Use, instruction, pointer_use};
 use crate::repair::lowering::has_value;
+use smallvec::smallvec;
 
 impl<'m> Rewriter<'_, '_, '_, 'm> {
     pub fn access(&mut self, inst: &'m Instruction) -> Result<()> {
@@ -37,7 +38,7 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
                 let forks = positions.iter().any(|&position| {
                     self.is_open(self.declared(inst.id_at(position))) && self.classes(inst.id_at(position)).is_mixed()
                 });
-                let types = Vec::from_iter(has_value(self.body.editor, inst).then(|| self.settled(inst.ty())));
+                let types = Ids::from_iter(has_value(self.body.editor, inst).then(|| self.settled(inst.ty())));
                 let results = self.each_combination(inst, inst.clone(), &positions, &types, forks)?;
                 results.into_iter().filter(|&result| result != inst.id()).for_each(|result| self.define(inst, result));
                 Ok(())
@@ -53,10 +54,10 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
         positions: &[usize],
         types: &[Id],
         forks: bool,
-    ) -> Result<Vec<Id>> {
+    ) -> Result<Ids> {
         let Some((&position, rest)) = positions.split_first() else {
             settled.result_id = inst.result_id.map(|id| if forks { self.body.editor.fresh_like(id) } else { id });
-            let results = Vec::from_iter(settled.result_id.filter(|_| !types.is_empty()));
+            let results = Ids::from_iter(settled.result_id.filter(|_| !types.is_empty()));
             self.body.push(settled);
             return Ok(results);
         };
@@ -106,18 +107,18 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
     }
 
     /// Emits a load or store of a `moved`, at whichever class its address has.
-    fn move_pointer(&mut self, inst: &Instruction, moved: Id, value: Option<Id>) -> Result<Vec<Id>> {
-        let (address, types) = (self.form(inst.id_at(0))?, Vec::from_iter(value.is_none().then_some(moved)));
+    fn move_pointer(&mut self, inst: &Instruction, moved: Id, value: Option<Id>) -> Result<Ids> {
+        let (address, types) = (self.form(inst.id_at(0))?, Ids::from_iter(value.is_none().then_some(moved)));
         self.dispatch(address, self.declared(inst.id_at(0)), &types, &mut |this, form| {
             let Form::Typed { class, .. } = form else {
                 return Err(Diagnostic::internal("a branch has no storage class"));
             };
             let (ty, mut operands) = (this.body.editor.pointer_type(class, moved), inst.operands.clone());
             operands[0] = Operand::IdRef(this.typed(form, ty));
-            let Some(value) = value else { return Ok(vec![this.body.emit(Op::Load, moved, operands)]) };
+            let Some(value) = value else { return Ok(smallvec![this.body.emit(Op::Load, moved, operands)]) };
             operands[1] = Operand::IdRef(value);
             this.body.push(instruction(Op::Store, None, None, operands));
-            Ok(Vec::new())
+            Ok(Ids::new())
         })
     }
 

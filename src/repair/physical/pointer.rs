@@ -4,7 +4,7 @@ use super::plan::Encoding;
 use super::rewrite::Rewriter;
 use crate::analysis::physical::Classes;
 use crate::diag::{Diagnostic, Result};
-use crate::ir::{Defs, Id, Op, StorageClass};
+use crate::ir::{Defs, Id, Ids, Op, StorageClass};
 
 #[derive(Clone, Copy)]
 pub enum Form {
@@ -169,8 +169,8 @@ impl Rewriter<'_, '_, '_, '_> {
         form: Form,
         declared: Id,
         types: &[Id],
-        arm: &mut dyn FnMut(&mut Self, Form) -> Result<Vec<Id>>,
-    ) -> Result<Vec<Id>> {
+        arm: &mut dyn FnMut(&mut Self, Form) -> Result<Ids>,
+    ) -> Result<Ids> {
         let (tag, classes) = match form {
             Form::Null => return Ok(types.iter().map(|&ty| self.body.editor.undef(ty)).collect()),
             Form::Typed { .. } => return arm(self, form),
