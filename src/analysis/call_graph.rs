@@ -1,7 +1,7 @@
 //! Who calls whom. Functions are named by their position in the module.
 
 use crate::diag::{Diagnostic, Result};
-use crate::ir::{Defs, FunctionExt, Index, InstructionExt, Op};
+use crate::ir::{FunctionExt, Index, InstructionExt, Op};
 use smallvec::SmallVec;
 
 pub struct CallGraph {
@@ -30,28 +30,23 @@ impl CallGraph {
             is_entry_point: vec![false; count],
         };
         Self::entry_points(index).for_each(|function| graph.is_entry_point[function] = true);
-        for (caller, function) in index.module.functions.iter().enumerate() {
-            for inst in function.body() {
-                if inst.op() == Op::FunctionCall {
-                    let callee = index.position(inst.id_at(0));
-                    callee.inspect(|&callee| graph.called[callee] = true);
-                    graph.callees[caller].extend(callee);
-                } else if inst.op() as u32 >= Op::EnqueueKernel as u32 && !inst.is_extended() {
-                    // No earlier opcode takes a function.
-                    for callee in inst
-                        .ids_from(0)
-                        .filter(|&id| index.op_of(id) == Op::Function)
-                        .filter_map(|id| index.position(id))
-                    {
-                        graph.referenced[callee] = true;
-                        // An enqueued kernel runs later, on a stack of its own.
-                        graph.callees[caller]
-                            .extend((inst.op() as u32 > Op::GetKernelMaxNumSubgroups as u32).then_some(callee));
-                    }
-                }
+        for (caller, inst) in index.possible_calls().filter(|(_, inst)| !inst.is_extended()) {
+            if inst.op() == Op::FunctionCall {
+                let callee = index.position(inst.id_at(0));
+                callee.inspect(|&callee| graph.called[callee] = true);
+                graph.callees[caller].extend(callee);
+                continue;
             }
-            graph.callees[caller].sort_unstable();
-            graph.callees[caller].dedup();
+            for callee in inst.ids_from(0).filter_map(|id| index.position(id)) {
+                graph.referenced[callee] = true;
+                // An enqueued kernel runs later, on a stack of its own.
+                graph.callees[caller]
+                    .extend((inst.op() as u32 > Op::GetKernelMaxNumSubgroups as u32).then_some(callee));
+            }
+        }
+        for callees in &mut graph.callees {
+            callees.sort_unstable();
+            callees.dedup();
         }
         for inst in index.module.types_global_values.iter().filter(|inst| inst.op() == Op::ConstantFunctionPointerINTEL)
         {

@@ -38,8 +38,7 @@ struct Scan<'a, 'm> {
 }
 
 /// The first rule that the module breaks. Recursion is beyond repair, so it is an error.
-pub fn first_violation<'m>(index: &Index<'m>, rules: &Rules) -> Result<Option<Violation<'m>>> {
-    let calls = CallGraph::new(index);
+pub fn first_violation<'m>(index: &Index<'m>, calls: &CallGraph, rules: &Rules) -> Result<Option<Violation<'m>>> {
     calls.reachable_bottom_up(index, CallGraph::entry_points(index))?;
     let mut scan = Scan {
         index,
@@ -64,7 +63,7 @@ pub fn first_violation<'m>(index: &Index<'m>, rules: &Rules) -> Result<Option<Vi
             })
         });
     match found {
-        Ok(()) if scan.has_variable_pointers && rules.is_strict() => misused_variable_pointer(index, rules, &calls),
+        Ok(()) if scan.has_variable_pointers && rules.is_strict() => misused_variable_pointer(index, rules, calls),
         found => Ok(found.err()),
     }
 }

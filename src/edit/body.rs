@@ -158,6 +158,11 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
         }
     }
 
+    /// Takes what has been written to the open piece.
+    pub(super) fn drain(&mut self) -> impl ExactSizeIterator<Item = Instruction> {
+        self.instructions.drain(..)
+    }
+
     fn close_piece(&mut self) {
         self.blocks.push(Block { label: label(self.label), instructions: std::mem::take(&mut self.instructions) });
     }

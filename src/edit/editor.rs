@@ -2,7 +2,7 @@
 
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{
-    Applied, Decoration, Defs, Id, IdMap, Index, Instruction, InstructionExt, Module, Op, Operand, Pointer,
+    Applied, Decoration, Defs, Id, IdMap, Ids, Index, Instruction, InstructionExt, Module, Op, Operand, Pointer,
     StorageClass, Type, id_operands, instruction,
 };
 use crate::limits;
@@ -179,7 +179,9 @@ impl<'i, 'm> Editor<'i, 'm> {
     }
 
     pub fn vector_type(&mut self, element: Id, count: u32) -> Id {
-        self.intern(Op::TypeVector, None, vec![Operand::IdRef(element), Operand::LiteralBit32(count)])
+        self.remembered((Op::TypeVector, element, count.into()), |this| {
+            this.intern(Op::TypeVector, None, vec![Operand::IdRef(element), Operand::LiteralBit32(count)])
+        })
     }
 
     pub fn array_type(&mut self, element: Id, length: u32) -> Id {
@@ -203,7 +205,16 @@ impl<'i, 'm> Editor<'i, 'm> {
     }
 
     pub fn function_type(&mut self, result: Id, parameters: impl IntoIterator<Item = Id>) -> Id {
-        self.intern(Op::TypeFunction, None, id_operands([result].into_iter().chain(parameters)))
+        let parts: Ids = [result].into_iter().chain(parameters).collect();
+        let make = |this: &mut Self| this.intern(Op::TypeFunction, None, id_operands(parts.iter().copied()));
+        match parts[1..] {
+            [] => self.remembered((Op::TypeFunction, result, 0), make),
+            [only] => self.remembered((Op::TypeFunction, result, only.into()), make),
+            [first, second] => {
+                self.remembered((Op::TypeFunction, result, u64::from(second) << 32 | u64::from(first)), make)
+            }
+            _ => make(self),
+        }
     }
 
     /// A constant of a 32- or 64-bit number type.

@@ -23,20 +23,6 @@ pub fn substitute(module: &mut Module, replacements: &FxHashMap<Id, Id>) {
     });
 }
 
-/// Puts a sequence in place of each instruction in a function whose result is a key.
-pub fn replace_instructions(module: &mut Module, mut replacements: FxHashMap<Id, Vec<Instruction>>) {
-    for block in module.functions.iter_mut().flat_map(|function| &mut function.blocks) {
-        if block.instructions.iter().any(|inst| replacements.contains_key(&inst.id())) {
-            for inst in std::mem::take(&mut block.instructions) {
-                match replacements.remove(&inst.id()) {
-                    Some(sequence) => block.instructions.extend(sequence),
-                    None => block.instructions.push(inst),
-                }
-            }
-        }
-    }
-}
-
 /// Deletes the `optional` module-scope instructions that nothing needs, then [`drop_dangling`].
 pub fn sweep(module: &mut Module, optional: impl Fn(&Instruction) -> bool) {
     let mut unneeded = IdMap::<Option<&Instruction>>::new(module.header.bound);

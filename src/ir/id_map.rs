@@ -33,8 +33,8 @@ impl<T: Clone + Default> IndexMut<Id> for IdMap<T> {
     }
 }
 
-/// A map for one function's ids. It is cleared in time proportional to its contents, so that one
-/// serves a whole module.
+/// A map that keeps its entries together. It is cleared in time proportional to its contents, so that one
+/// serves each function of a module in turn.
 pub struct ScratchMap<T> {
     /// Where each id's entry is, if it has one. The rest is stale.
     positions: IdMap<u32>,
@@ -63,6 +63,24 @@ impl<T> ScratchMap<T> {
         *position = self.entries.len() as u32;
         self.entries.push((id, value));
         None
+    }
+
+    pub fn entry(&mut self, id: Id) -> &mut T
+    where
+        T: Default,
+    {
+        if self.get(id).is_none() {
+            self.insert(id, T::default());
+        }
+        &mut self.entries[self.positions[id] as usize].1
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Id, &T)> {
+        self.entries.iter().map(|(id, value)| (*id, value))
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.entries.iter_mut().map(|(_, value)| value)
     }
 
     pub fn clear(&mut self) {

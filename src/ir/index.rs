@@ -1,6 +1,7 @@
 //! Definitions, decorations and names by id. It borrows the module, so it cannot go stale.
 
 use super::id_map::IdLists;
+use super::instruction::CORE_OPCODES;
 use super::{
     Decoration, Defs, Function, FunctionExt, Id, IdMap, Instruction, InstructionExt, Module, Op, Operand, instruction,
 };
@@ -12,6 +13,11 @@ pub struct Index<'m> {
     defs: IdMap<Option<&'m Instruction>>,
     /// The functions, numbered from 1.
     positions: IdMap<u32>,
+    locals: Vec<(usize, &'m Instruction)>,
+    /// Of the opcodes before `OpEnqueueKernel`, only a call takes a function.
+    callers: Vec<(usize, &'m Instruction)>,
+    /// Those in functions. Extensions' opcodes wrap around.
+    opcodes: [bool; CORE_OPCODES],
     decorations: OnceCell<IdLists<Applied<'m>>>,
     names: OnceCell<IdLists<&'m Instruction>>,
     /// Each function's first `OpEntryPoint`.
@@ -70,15 +76,43 @@ impl Defs for Index<'_> {
 
 impl<'m> Index<'m> {
     pub fn new(module: &'m Module) -> Self {
-        let mut defs = IdMap::new(module.header.bound);
-        module.for_each(|inst| {
-            if let Some(id) = inst.result_id {
-                defs[id] = Some(inst);
-            }
-        });
-        let mut positions = IdMap::new(module.header.bound);
-        (1..).zip(&module.functions).for_each(|(number, function)| positions[function.id()] = number);
-        Self { module, defs, positions, decorations: OnceCell::new(), names: OnceCell::new(), entries: OnceCell::new() }
+        let (mut defs, mut positions) = (IdMap::new(module.header.bound), IdMap::new(module.header.bound));
+        let (mut locals, mut callers, mut opcodes) = (Vec::new(), Vec::new(), [false; CORE_OPCODES]);
+        let mut define = |inst: &'m Instruction| inst.result_id.inspect(|&id| defs[id] = Some(inst));
+        module.global_inst_iter().chain(module.asides.values().flatten()).for_each(|inst| _ = define(inst));
+        for (position, function) in module.functions.iter().enumerate() {
+            positions[function.id()] = position as u32 + 1;
+            function.for_each(|inst| {
+                define(inst);
+                opcodes[inst.op() as usize % CORE_OPCODES] = true;
+                if inst.is_variable() {
+                    locals.push((position, inst));
+                } else if inst.op() == Op::FunctionCall || inst.op() as u32 >= Op::EnqueueKernel as u32 {
+                    callers.push((position, inst));
+                }
+            });
+        }
+        let (decorations, names, entries) = Default::default();
+        Self { module, defs, positions, locals, callers, opcodes, decorations, names, entries }
+    }
+
+    /// Whether a function may have one of these instructions. If not, a scan for them can be spared.
+    pub fn may_have(&self, ops: &[Op]) -> bool {
+        ops.iter().any(|&op| self.opcodes[op as usize % CORE_OPCODES])
+    }
+
+    /// The variables in functions, each with its function's position.
+    pub fn locals(&self) -> impl Iterator<Item = (usize, &'m Instruction)> {
+        self.locals.iter().copied()
+    }
+
+    /// The instructions that may take a function, each with the position of its own.
+    pub fn possible_calls(&self) -> impl Iterator<Item = (usize, &'m Instruction)> {
+        self.callers.iter().copied()
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = (usize, &'m Instruction)> {
+        self.possible_calls().filter(|(_, inst)| inst.op() == Op::FunctionCall)
     }
 
     /// Like [`Defs::def`], but outliving this borrow.
@@ -106,19 +140,24 @@ impl<'m> Index<'m> {
     }
 
     /// The decorations of one member, or with `None` of the id as a whole.
+    #[inline]
     pub fn decorations_of(&self, id: Id, member: Option<u32>) -> &[Applied<'m>] {
         let all = self.decorations(id);
+        if all.is_empty() {
+            return all;
+        }
         &all[all.partition_point(|applied| applied.member < member)
             ..all.partition_point(|applied| applied.member <= member)]
     }
 
+    #[inline]
     pub fn decoration(&self, id: Id, member: Option<u32>, decoration: Decoration) -> Option<Applied<'m>> {
         self.decorations_of(id, member).iter().find(|applied| applied.decoration == decoration).copied()
     }
 
     #[inline]
     pub fn has(&self, id: Id, decoration: Decoration) -> bool {
-        !self.decorations(id).is_empty() && self.decoration(id, None, decoration).is_some()
+        self.decoration(id, None, decoration).is_some()
     }
 
     pub fn literal(&self, id: Id, decoration: Decoration) -> Option<u32> {

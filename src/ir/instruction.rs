@@ -8,11 +8,12 @@ use std::sync::LazyLock;
 
 type Grammar = &'static grammar::Instruction<'static>;
 
+/// Extensions' opcodes lie far apart above this, and most modules have none.
+pub const CORE_OPCODES: usize = 512;
+
 /// The grammar of an opcode. rspirv's own lookup searches its whole table.
 #[inline]
 pub fn grammar(opcode: u32) -> Option<Grammar> {
-    /// Extensions' opcodes lie far apart above this, and most modules have none.
-    const CORE: usize = 512;
     fn all() -> impl Iterator<Item = (usize, Grammar)> {
         grammar::INSTRUCTION_TABLE.iter().map(|class| (class.opcode as usize, class))
     }
@@ -23,10 +24,10 @@ pub fn grammar(opcode: u32) -> Option<Grammar> {
         }
         table
     }
-    static OF_CORE: LazyLock<Vec<Option<Grammar>>> = LazyLock::new(|| table(0..CORE));
+    static OF_CORE: LazyLock<Vec<Option<Grammar>>> = LazyLock::new(|| table(0..CORE_OPCODES));
     static OF_EXTENSIONS: LazyLock<Vec<Option<Grammar>>> =
-        LazyLock::new(|| table(CORE..all().map(|(opcode, _)| opcode + 1).max().unwrap_or(CORE)));
-    match (opcode as usize).checked_sub(CORE) {
+        LazyLock::new(|| table(CORE_OPCODES..all().map(|(opcode, _)| opcode + 1).max().unwrap_or(CORE_OPCODES)));
+    match (opcode as usize).checked_sub(CORE_OPCODES) {
         None => OF_CORE[opcode as usize],
         Some(above) => *OF_EXTENSIONS.get(above)?,
     }
@@ -38,6 +39,7 @@ pub fn instruction(op: Op, result_type: Option<Id>, result_id: Option<Id>, opera
     Instruction { class, result_type, result_id, operands }
 }
 
+#[inline]
 pub fn id_operands(ids: impl IntoIterator<Item = Id>) -> Vec<Operand> {
     ids.into_iter().map(Operand::IdRef).collect()
 }

@@ -45,10 +45,13 @@ pub fn emit<'i, 'm>(
     let mut functions = Vec::with_capacity(flow.instance_count());
     // For each original, its variants, and where the first is among the functions.
     let mut placed = vec![(SmallVec::<[Instance; 4]>::new(), 0); originals.len()];
+    let mut known = FxHashMap::default();
     for &position in bottom_up {
         let (variants, first) = &mut placed[position];
         *first = functions.len();
-        let mut known = FxHashMap::default();
+        // Clearing a large table for each small function would not be linear.
+        known.clear();
+        known.shrink_to(2 * instances[position].len().max(4));
         for &instance in &instances[position] {
             let mark = Cloner::mark(editor);
             let Written { mut function, distinction } = write(editor, &callees, instance)?;

@@ -102,7 +102,8 @@ pub fn write<'e, 'i: 'e, 'm: 'i>(
     let (def, parameters) = writer.signature(original)?;
     // What each block hands to the pointer phis of its successors.
     let mut outgoing = FxHashMap::<Id, SmallVec<[(&Instruction, Node, Id); 1]>>::default();
-    for phi in original.body().filter(|inst| inst.op() == Op::Phi) {
+    let blocks = if flow.index.may_have(&[Op::Phi]) { &original.blocks[..] } else { &[] };
+    for phi in blocks.iter().flat_map(|block| &block.instructions).filter(|inst| inst.op() == Op::Phi) {
         if let Some(node) = flow.node(Some(instance), phi.id()) {
             let carriers = writer.lowering.carriers(node, phi.ty())?;
             let ids = writer.ids_for(phi.id(), &carriers);
@@ -115,9 +116,11 @@ pub fn write<'e, 'i: 'e, 'm: 'i>(
         writer.lowering.body().begin(block.id());
         writer.lowering.body().reserve_instructions(block.instructions.len());
         let last = block.instructions.len() - 1;
-        let exit = block.instructions.iter().position(InstructionExt::is_merge).unwrap_or(last);
+        let has_successors_with_phis = outgoing.contains_key(&block.id());
+        let exit = has_successors_with_phis
+            .then(|| block.instructions.iter().position(InstructionExt::is_merge).unwrap_or(last));
         for (position, inst) in block.instructions.iter().enumerate() {
-            if position == exit {
+            if Some(position) == exit {
                 for (phi, node, value) in outgoing.remove(&block.id()).unwrap_or_default() {
                     writer.hand_over(phi, node, value, block.id()).map_err(|error| located(phi, error))?;
                 }

@@ -2,8 +2,8 @@
 //! are then merely mistyped, which the rest of repair puts right.
 
 use crate::diag::{Diagnostic, Result};
-use crate::edit::Editor;
-use crate::ir::{Decoration, Defs, Index, Instruction, InstructionExt, Module, Op, Operand, StorageClass, Type};
+use crate::edit::{self, Editor, Plan};
+use crate::ir::{Decoration, Defs, Index, Instruction, InstructionExt, Op, Operand, StorageClass, Type};
 use crate::log::Log;
 use rustc_hash::FxHashMap;
 
@@ -11,11 +11,11 @@ fn is_global(class: &StorageClass) -> bool {
     !matches!(class, StorageClass::Function | StorageClass::Generic)
 }
 
-/// Where either a variable or its type names a class for globals, that counts. Says whether any variable moved.
-pub fn refile(module: &mut Module, log: &mut Log) -> Result<bool> {
+/// Where either a variable or its type names a class for globals, that counts.
+pub fn refile(index: &Index, log: &mut Log) -> Plan {
     let mut declared = FxHashMap::default();
     let mut misfiled = Vec::new();
-    for inst in &module.types_global_values {
+    for inst in &index.module.types_global_values {
         match (inst.op(), inst.class_at(0)) {
             (Op::TypePointer, Some(class)) => drop(declared.insert(inst.id(), class)),
             (Op::Variable, Some(class)) => {
@@ -28,13 +28,12 @@ pub fn refile(module: &mut Module, log: &mut Log) -> Result<bool> {
         }
     }
     if misfiled.is_empty() {
-        return Ok(false);
+        return Ok(None);
     }
-    let index = Index::new(module);
-    let mut editor = Editor::new(&index);
+    let mut editor = Editor::new(index);
     for (variable, named) in misfiled {
         let pointee = index.pointer(variable.ty()).map_or(0, |pointer| pointer.pointee);
-        let class = named.map_or_else(|| proper_class(&index, variable, pointee), Ok)?;
+        let class = named.map_or_else(|| proper_class(index, variable, pointee), Ok)?;
         let mut moved = variable.clone();
         moved.operands[0] = Operand::StorageClass(class);
         moved.result_type = Some(editor.pointer_type(class, pointee));
@@ -46,8 +45,7 @@ pub fn refile(module: &mut Module, log: &mut Log) -> Result<bool> {
             )
         });
     }
-    editor.finish()?.apply(module);
-    Ok(true)
+    edit::declare(editor)
 }
 
 fn proper_class(index: &Index, variable: &Instruction, pointee: crate::ir::Id) -> Result<StorageClass> {

@@ -50,20 +50,17 @@ struct Repaired {
     edits: Edits,
     /// The old declarations that go unless something still uses them.
     outdated: FxHashSet<Id>,
-    /// Those that stay, used or not.
-    needed: FxHashSet<Id>,
 }
 
 impl Repaired {
-    fn apply(self, module: &mut Module, roots: &Roots) {
+    /// `finish` runs before what is unused goes.
+    fn apply(self, module: &mut Module, roots: &Roots, finish: impl FnOnce(&mut Module)) {
         let bound = module.header.bound;
         self.edits.apply(module);
         module.set_functions(self.functions);
         roots.drop_exports(module);
-        edit::sweep(module, |inst| {
-            (self.outdated.contains(&inst.id()) || inst.id() >= bound && !inst.is_extended())
-                && !self.needed.contains(&inst.id())
-        });
+        finish(module);
+        edit::sweep(module, |inst| self.outdated.contains(&inst.id()) || inst.id() >= bound && !inst.is_extended());
     }
 }
 

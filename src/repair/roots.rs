@@ -65,7 +65,8 @@ impl Roots {
     /// without a program's exports: the fault may lie only in what unknown callers could do.
     pub fn attempt<T>(
         &mut self,
-        module: &Module,
+        index: &Index,
+        calls: &CallGraph,
         log: &mut Log,
         mut work: impl FnMut(&mut Self, &mut Log) -> Result<T>,
     ) -> Result<T> {
@@ -74,16 +75,14 @@ impl Roots {
             let Some(error) = result.as_ref().err().filter(|error| error.kind() == ErrorKind::Unsupported) else {
                 break;
             };
-            let index = Index::new(module);
-            let calls = CallGraph::new(&index);
-            let (count, roots) = (self.released.len(), self.list(&index, &calls));
+            let (count, roots) = (self.released.len(), self.list(index, calls));
             for function in roots
                 .into_iter()
-                .map(|root| module.functions[root].id())
+                .map(|root| index.module.functions[root].id())
                 .filter(|&id| index.linkage(id).is_some() == exported)
             {
                 // One that cannot be given up just stays.
-                let _ = self.release(&index, &calls, function, log, || error.clone());
+                let _ = self.release(index, calls, function, log, || error.clone());
             }
             if self.released.len() > count {
                 result = work(self, log);

@@ -4,7 +4,7 @@ mod hazards;
 pub mod naga;
 mod newer_rules;
 
-use crate::analysis::legality;
+use crate::analysis::{CallGraph, legality};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Anchor, DebugOp, Defs, Index, InstructionExt, Module, Op};
 use crate::options::Validation;
@@ -15,7 +15,7 @@ use crate::tools::{self, Verdict};
 pub fn own_checks(module: &Module, rules: Option<&Rules>) -> Result<()> {
     let index = Index::new(module);
     if let Some(rules) = rules.filter(|_| module.pointer_bits().is_none())
-        && let Some(violation) = legality::first_violation(&index, rules)?
+        && let Some(violation) = legality::first_violation(&index, &CallGraph::new(&index), rules)?
     {
         return Err(violation.diagnostic(&index));
     }

@@ -6,8 +6,9 @@ use crate::ir::{Id, Index, Instruction};
 use crate::limits;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use std::cell::OnceCell;
+use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::num::NonZeroU32;
 
 /// How many of a node's origins are searched one by one.
 const FEW: usize = 8;
@@ -91,25 +92,41 @@ impl Edge<'_> {
     }
 }
 
-struct NodeState<'m> {
+/// An edge's position among all of them, from 1.
+type Link = Option<NonZeroU32>;
+
+struct NodeState {
     info: NodeInfo,
     origins: OriginList,
-    edges: SmallVec<[Edge<'m>; 1]>,
+    first_edge: Link,
+    last_edge: Link,
 }
 
 #[derive(Default)]
 pub struct Graph<'m> {
-    nodes: Vec<NodeState<'m>>,
+    nodes: Vec<NodeState>,
+    /// Each edge, and the next from the same node.
+    edges: Vec<(Edge<'m>, Link)>,
     /// The origins after each node's first [`FEW`].
     latecomers: FxHashSet<Arrival>,
     /// Each arrival, and the one that caused it.
     causes: Vec<(Arrival, Arrival)>,
-    /// The same as a table, which only messages need.
-    cause_of: OnceCell<FxHashMap<Arrival, Arrival>>,
-    pub(super) queue: VecDeque<(Edge<'m>, Node, Origin)>,
+    /// The same as a table, which only messages need. It lags behind.
+    cause_of: RefCell<FxHashMap<Arrival, Arrival>>,
+    /// The origins that have yet to go along an edge.
+    queue: VecDeque<(NonZeroU32, Arrival)>,
     crowded: Option<Node>,
     /// Nodes made, edges made and origins sent so far.
     work: usize,
+}
+
+fn follow<'m>(edges: &[(Edge<'m>, Link)], mut next: Link) -> impl Iterator<Item = (NonZeroU32, Edge<'m>)> {
+    std::iter::from_fn(move || {
+        let (link, edge);
+        link = next?;
+        (edge, next) = edges[link.get() as usize - 1];
+        Some((link, edge))
+    })
 }
 
 impl<'m> Graph<'m> {
@@ -119,7 +136,7 @@ impl<'m> Graph<'m> {
 
     pub fn add_node(&mut self, info: NodeInfo) -> Node {
         self.work += 1;
-        self.nodes.push(NodeState { info, origins: SmallVec::new(), edges: SmallVec::new() });
+        self.nodes.push(NodeState { info, origins: SmallVec::new(), first_edge: None, last_edge: None });
         Node(self.nodes.len() as u32 - 1)
     }
 
@@ -150,8 +167,12 @@ impl<'m> Graph<'m> {
         origins
     }
 
-    pub fn edges(&self, node: Node) -> &[Edge<'m>] {
-        &self.nodes[node.number()].edges
+    pub fn edges(&self, node: Node) -> impl Iterator<Item = Edge<'m>> {
+        follow(&self.edges, self.nodes[node.number()].first_edge).map(|(_, edge)| edge)
+    }
+
+    pub(super) fn next_delivery(&mut self) -> Option<(Edge<'m>, Arrival)> {
+        self.queue.pop_front().map(|(link, arrival)| (self.edges[link.get() as usize - 1].0, arrival))
     }
 
     pub fn add_origin(&mut self, node: Node, origin: Origin, from: Option<Arrival>) {
@@ -162,21 +183,29 @@ impl<'m> Graph<'m> {
             return;
         }
         self.causes.extend(from.map(|cause| ((node, origin), cause)));
-        self.cause_of.take();
         entry.origins.push(origin);
         if entry.origins.len() > limits::ORIGINS_PER_POINTER {
             self.crowded = Some(node);
         }
-        self.work += entry.edges.len();
-        self.queue.extend(entry.edges.iter().filter(|edge| edge.delivers()).map(|&edge| (edge, node, origin)));
+        for (link, edge) in follow(&self.edges, entry.first_edge) {
+            self.work += 1;
+            if edge.delivers() {
+                self.queue.push_back((link, (node, origin)));
+            }
+        }
     }
 
     pub fn add_edge(&mut self, from: Node, edge: Edge<'m>) {
         let entry = &mut self.nodes[from.number()];
-        entry.edges.push(edge);
+        let link = NonZeroU32::MIN.saturating_add(self.edges.len() as u32);
+        self.edges.push((edge, None));
+        match entry.last_edge.replace(link) {
+            Some(last) => self.edges[last.get() as usize - 1].1 = Some(link),
+            None => entry.first_edge = Some(link),
+        }
         self.work += 1 + entry.origins.len();
         if edge.delivers() {
-            entry.origins.iter().for_each(|&origin| self.queue.push_back((edge, from, origin)));
+            entry.origins.iter().for_each(|&origin| self.queue.push_back((link, (from, origin))));
         }
     }
 
@@ -205,7 +234,9 @@ impl<'m> Graph<'m> {
 
     /// The values that an origin passed on its way to `node`, from its source on.
     pub fn trail(&self, node: Node, origin: Origin) -> Vec<NodeInfo> {
-        let cause_of = self.cause_of.get_or_init(|| self.causes.iter().copied().collect());
+        let mut cause_of = self.cause_of.borrow_mut();
+        let known = cause_of.len();
+        cause_of.extend(self.causes[known..].iter().copied());
         let steps = std::iter::successors(Some((node, origin)), |step| cause_of.get(step).copied());
         let mut trail: Vec<_> = steps.map(|(node, _)| self.info(node)).collect();
         trail.dedup_by_key(|info| info.value);

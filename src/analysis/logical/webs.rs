@@ -6,9 +6,8 @@
 //! be made for them where it is needed.
 
 use super::Origins;
-use crate::analysis::flow::{Edge, Node, NodeInfo, Origin, Role};
+use crate::analysis::flow::{Arithmetic, Edge, Node, NodeInfo, Origin, Role};
 use crate::analysis::{Partition, TypeSet};
-use crate::ir::opcodes::is_pointer_comparison;
 use crate::ir::{Chain, Decoration, Defs, Id, Index, InstructionExt, Op, Pointer, StorageClass, Type};
 use crate::profile::Rules;
 use rustc_hash::FxHashMap;
@@ -68,6 +67,13 @@ pub struct Group {
     pub declared: Option<Id>,
 }
 
+/// What a web's pointers go through.
+#[derive(Clone, Copy, Default)]
+struct Motion {
+    is_variable: bool,
+    is_offset: bool,
+}
+
 pub struct Webs {
     webs: Vec<u32>,
     group_numbers: Vec<u32>,
@@ -89,7 +95,7 @@ impl Webs {
             }
         };
         for &node in &members {
-            for &edge in graph.edges(node) {
+            for edge in graph.edges(node) {
                 match edge {
                     Edge::Copy(to) | Edge::Same(to) if joins(origins, to) => unite(node, to, true),
                     Edge::Derived(to) if joins(origins, to) => unite(node, to, false),
@@ -132,25 +138,31 @@ impl Webs {
                 (Some(known), Some(pointer)) if known != pointer => self.blame(node, Fault::Mixed),
                 _ => {}
             }
-            if pointer_at(origin) == origins.flow.index.pointer(declared) {
-                group.declared.get_or_insert(declared);
+            if group.declared.is_none() && pointer_at(origin) == origins.flow.index.pointer(declared) {
+                group.declared = Some(declared);
             }
         }
         self.groups[self.group_numbers[node.number()] as usize] = group;
+    }
+
+    /// By web.
+    fn motions(&self, origins: &Origins, members: &[Node]) -> Vec<Motion> {
+        let mut motions = vec![Motion::default(); self.webs.len()];
+        for &node in members {
+            let Some(def) = origins.flow.index.def(origins.flow.graph.info(node).value) else { continue };
+            let motion = &mut motions[self.web(node)];
+            motion.is_offset |= Chain::of(def).is_some_and(|chain| chain.element.is_some());
+            motion.is_variable |= motion.is_offset
+                || matches!(def.op(), Op::Select | Op::Phi | Op::Load | Op::FunctionCall | Op::Function);
+        }
+        motions
     }
 
     /// Applies the rules for variable pointers.
     fn restrict(&mut self, origins: &Origins, rules: &Rules, members: &[Node]) {
         let (flow, index) = (&origins.flow, origins.flow.index);
         let matrices = TypeSet::containing(index, |ty| ty.op() == Op::TypeMatrix);
-        let (mut varies, mut offset) = (vec![false; self.webs.len()], vec![false; self.webs.len()]);
-        for &node in members {
-            let def = index.def(flow.graph.info(node).value);
-            varies[self.web(node)] |= def.is_some_and(|def| {
-                matches!(def.op(), Op::Select | Op::Phi | Op::Load | Op::FunctionCall | Op::Function)
-            });
-            offset[self.web(node)] |= def.and_then(Chain::of).is_some_and(|chain| chain.element.is_some());
-        }
+        let mut motions = None;
         let mut buffers = FxHashMap::default();
         for &node in members {
             let (info, web) = (flow.graph.info(node), self.web(node));
@@ -167,14 +179,15 @@ impl Webs {
                 .origin
                 .and_then(|origin| origins.places.get(origin))
                 .map_or(declared, |place| place.pointer);
-            let is_variable = varies[web] || offset[web];
+            if !rules.may_vary(actual.class) {
+                self.blame(node, Fault::Class(actual.class));
+                continue;
+            }
+            let Motion { is_variable, is_offset } = motions.get_or_insert_with(|| self.motions(origins, members))[web];
             let is_choice = matches!(index.op_of(info.value), Op::Select | Op::Phi);
             let fault = match actual {
-                Pointer { class, .. } if !rules.may_vary(class) => Fault::Class(class),
                 _ if !is_plainly_held(index, info) => Fault::InComposite,
-                _ if offset[web]
-                    && (actual != declared || self.group(node).declared.is_some_and(|ty| ty != info.ty)) =>
-                {
+                _ if is_offset && (actual != declared || self.group(node).declared.is_some_and(|ty| ty != info.ty)) => {
                     Fault::NoStride
                 }
                 Pointer { pointee, .. }
@@ -199,13 +212,10 @@ impl Webs {
             };
             self.blame(node, fault);
         }
-        for site in flow.arithmetic() {
-            let operand = |position| flow.node(site.instance, site.inst.id_at(position));
-            match (site.inst.op(), operand(0)) {
-                (Op::ArrayLength, Some(node)) if varies[self.web(node)] || offset[self.web(node)] => {
-                    self.blame(node, Fault::ArrayLength)
-                }
-                _ => {}
+        for node in flow.arithmetic(Arithmetic::Length).filter_map(|site| flow.node(site.instance, site.inst.id_at(0)))
+        {
+            if motions.get_or_insert_with(|| self.motions(origins, members))[self.web(node)].is_variable {
+                self.blame(node, Fault::ArrayLength);
             }
         }
         self.lower_compared_together(origins, rules);
@@ -215,7 +225,7 @@ impl Webs {
     fn lower_compared_together(&mut self, origins: &Origins, rules: &Rules) {
         let flow = &origins.flow;
         let mut partners = FxHashMap::<usize, Vec<Node>>::default();
-        for site in flow.arithmetic().filter(|site| is_pointer_comparison(site.inst.op())) {
+        for site in flow.arithmetic(Arithmetic::Comparison) {
             let [Some(a), Some(b)] = [0, 1].map(|position| flow.node(site.instance, site.inst.id_at(position))) else {
                 continue;
             };

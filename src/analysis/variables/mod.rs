@@ -35,8 +35,7 @@ pub struct Variable<'m> {
 impl<'m> Variable<'m> {
     /// The module's, in order.
     pub fn all(index: &Index<'m>) -> impl Iterator<Item = Self> {
-        let locals = index.module.functions.iter().enumerate();
-        let locals = locals.flat_map(|(at, function)| function.body().map(move |inst| (Some(at), inst)));
+        let locals = index.locals().map(|(at, inst)| (Some(at), inst));
         index
             .globals()
             .map(|inst| (None, inst))

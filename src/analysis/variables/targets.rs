@@ -4,7 +4,7 @@ use super::{Callers, Variable, is_private};
 use crate::analysis::flow::{Flow, Origin, Role};
 use crate::analysis::{logical, physical};
 use crate::diag::Result;
-use crate::ir::{Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Op, StorageClass};
+use crate::ir::{Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Op, ScratchMap, StorageClass};
 use crate::profile::Rules;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
@@ -13,8 +13,8 @@ use smallvec::{SmallVec, smallvec};
 /// private variable, or a parameter that stands for whichever of them a caller passes.
 #[derive(Default)]
 pub struct Targets {
-    /// A function's id stands for what it returns. Pointers that never reach a root are left out.
-    pub(super) roots: FxHashMap<Id, SmallVec<[Id; 2]>>,
+    /// A function's id stands for what it returns. Pointers that never reach a root have none.
+    pub(super) roots: ScratchMap<SmallVec<[Id; 4]>>,
     /// The roots that a parameter stands for.
     pub(super) actuals: FxHashMap<Id, Vec<Id>>,
 }
@@ -30,7 +30,7 @@ impl Targets {
             .retain(|&at| takes_address[at] && (callers.is_open(at) || !calls.called[at] || calls.is_entry_point[at]));
         let mut targets = if starts.is_empty() { Self::default() } else { Self::follow(index, &starts)? };
         let typed = Variable::all(index).filter(|variable| variable.inst.op() == Op::Variable);
-        targets.roots.extend(typed.map(|variable| (variable.id(), smallvec![variable.id()])));
+        typed.for_each(|variable| _ = targets.roots.insert(variable.id(), smallvec![variable.id()]));
         Ok(targets)
     }
 
@@ -65,18 +65,20 @@ impl Targets {
             let is_value = info.role != Role::Part && flow.index.type_of(info.value) == info.ty;
             if is_value && flow.index.pointer(info.ty).is_some() {
                 let roots = flow.graph.origins(node).iter().map(|&origin| root_of(origin).unwrap_or(Self::ELSEWHERE));
-                self.roots.entry(info.value).or_default().extend(roots);
+                self.roots.entry(info.value).extend(roots);
             }
         }
-        self.roots.retain(|_, roots| {
+        for roots in self.roots.values_mut() {
             roots.sort_unstable();
             roots.dedup();
-            roots.iter().any(|&root| root != Self::ELSEWHERE)
-        });
+            if roots[..] == [Self::ELSEWHERE] {
+                roots.clear();
+            }
+        }
     }
 
     pub(super) fn of(&self, pointer: Id) -> &[Id] {
-        self.roots.get(&pointer).map_or(&[], |roots| roots)
+        self.roots.get(pointer).map_or(&[], |roots| roots)
     }
 }
 

@@ -78,7 +78,7 @@ impl<'m> Webs<'m> {
         let mut partition = Partition::new(bound as usize);
         let links = targets.roots.iter().map(|(id, roots)| (id, &roots[..]));
         let mut mixed = Vec::new();
-        for (&pointer, roots) in links.chain(targets.actuals.iter().map(|(id, roots)| (id, &roots[..]))) {
+        for (pointer, roots) in links.chain(targets.actuals.iter().map(|(&id, roots)| (id, &roots[..]))) {
             for &root in roots {
                 match root {
                     Targets::ELSEWHERE => mixed.push(pointer),
@@ -87,9 +87,10 @@ impl<'m> Webs<'m> {
             }
         }
         let mut webs = Self { all: Vec::new(), numbers: IdMap::new(bound) };
-        let mut by_leader = FxHashMap::default();
+        let mut by_leader = IdMap::<Option<u32>>::new(bound);
         for variable in Variable::all(index) {
-            let number = *by_leader.entry(partition.find(variable.id() as usize)).or_insert(webs.all.len());
+            let number =
+                *by_leader[partition.find(variable.id() as usize) as Id].get_or_insert(webs.all.len() as u32) as usize;
             if number == webs.all.len() {
                 webs.all.push(Web::default());
             }
@@ -99,14 +100,17 @@ impl<'m> Webs<'m> {
                 webs.block(variable.id(), obstacle);
             }
         }
-        for &pointer in targets.roots.keys() {
-            webs.numbers[pointer] = by_leader.get(&partition.find(pointer as usize)).map(|&number| number as u32);
+        for (pointer, _) in targets.roots.iter().filter(|(_, roots)| !roots.is_empty()) {
+            webs.numbers[pointer] = by_leader[partition.find(pointer as usize) as Id];
         }
         for inst in index.module.types_global_values.iter().filter(|inst| !index.is_informative(inst)) {
             inst.ids_from(0).for_each(|id| webs.block(id, Obstacle::Stored));
         }
+        let mut locals = index.locals().peekable();
         for (position, function) in index.module.functions.iter().enumerate() {
-            webs.add_function(index, position, function, callers.is_open(position) || callers.is_launched(position));
+            let own = std::iter::from_fn(|| locals.next_if(|local| local.0 == position)).map(|local| local.1);
+            let cells = webs.cells(index, function, own);
+            webs.add_function(index, position, &cells, callers.is_open(position) || callers.is_launched(position));
         }
         mixed.into_iter().for_each(|pointer| webs.block(pointer, Obstacle::Mixed));
         webs
@@ -131,7 +135,8 @@ impl<'m> Webs<'m> {
         }
     }
 
-    fn add_function(&mut self, index: &Index<'m>, at: usize, function: &'m Function, keeps_signature: bool) {
+    fn add_function(&mut self, index: &Index<'m>, at: usize, cells: &FxHashMap<Id, Id>, keeps_signature: bool) {
+        let function = &index.module.functions[at];
         for inst in function.def.iter().chain(&function.parameters) {
             // A result's decorations are the function's own, so they cannot be left behind.
             let is_described = inst.op() == Op::Function
@@ -144,13 +149,12 @@ impl<'m> Webs<'m> {
             }
             self.add_pointer(at, inst);
         }
-        let cells = self.cells(index, function);
         for (block, code) in function.blocks.iter().enumerate() {
             for inst in &code.instructions {
                 if inst.op() != Op::Variable {
                     self.add_pointer(at, inst);
                 }
-                self.tie_moves(index, function, inst, &cells);
+                self.tie_moves(index, function, inst, cells);
                 for position in usize::from(inst.op() == Op::FunctionCall)..inst.operands.len() {
                     let Some(number) = self.number(inst.id_at(position)) else { continue };
                     let web = &mut self.all[number];
@@ -171,13 +175,18 @@ impl<'m> Webs<'m> {
     }
 
     /// A function's cells, each with a pointer that is stored in it.
-    fn cells(&mut self, index: &Index<'m>, function: &'m Function) -> FxHashMap<Id, Id> {
+    fn cells(
+        &mut self,
+        index: &Index<'m>,
+        function: &'m Function,
+        locals: impl Iterator<Item = &'m Instruction>,
+    ) -> FxHashMap<Id, Id> {
         let is_cell = |inst: &&Instruction| {
             inst.op() == Op::Variable
                 && inst.initializer().is_none()
                 && index.pointer(inst.ty()).is_some_and(|pointer| index.pointer(pointer.pointee).is_some())
         };
-        let mut plain: FxHashSet<Id> = function.body().filter(is_cell).map(InstructionExt::id).collect();
+        let mut plain: FxHashSet<Id> = locals.filter(is_cell).map(InstructionExt::id).collect();
         let mut cells = FxHashMap::default();
         if plain.is_empty() {
             return cells;
@@ -210,6 +219,7 @@ impl<'m> Webs<'m> {
                 let pairs = inst.ids_from(1).zip(&callee.parameters);
                 pairs.for_each(|(argument, parameter)| self.tie(argument, parameter.id()));
             }
+            _ if self.number(first).is_none() && self.number(result).is_none() => {}
             _ if derives(index, inst) => self.tie(first, result),
             Op::Variable => {}
             _ => self.block(result, Obstacle::Mixed),

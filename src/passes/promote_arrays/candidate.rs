@@ -22,7 +22,7 @@ pub struct Candidate<'a, 'm> {
     pub rows: u32,
     /// The length of the vector that can hold it.
     pub components: Option<u32>,
-    /// How often it is accessed, roughly.
+    /// How often it is accessed, roughly, if it needs a share of Workgroup memory.
     weight: u64,
 }
 
@@ -133,7 +133,7 @@ impl<'a, 'm> Examiner<'a, 'm> {
                 return Err("its elements have an explicit layout, which Workgroup memory may not".into());
             }
         }
-        let weight = accesses().map(|access| self.weight(access)).sum();
+        let weight = accesses().filter(|_| components.is_none()).map(|access| self.weight(access)).sum();
         Ok(Candidate { web, element, rows, components, weight })
     }
 

@@ -114,8 +114,8 @@ impl<'a, 'm> Homes<'a, 'm> {
     }
 
     /// The functions that declare, make or use a promoted pointer.
-    pub fn functions(&self) -> Vec<usize> {
-        self.all.iter().flat_map(|home| home.web.functions()).collect()
+    pub fn functions(&self) -> impl Iterator<Item = usize> {
+        self.all.iter().flat_map(|home| home.web.functions())
     }
 
     pub fn variables(&self) -> FxHashSet<Id> {

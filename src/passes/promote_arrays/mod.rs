@@ -79,17 +79,22 @@ pub fn run(module: &mut Module, context: &mut Context) -> Result<bool> {
 
     let mut lanes = Lanes::new(&index, &callers, &homes);
     let (mut functions, mut dropped) = (Vec::new(), DroppedExports::default());
-    for at in homes.functions().into_iter().chain(lanes.functions()).collect::<std::collections::BTreeSet<_>>() {
-        let original = &module.functions[at];
-        let function = Rewriter::new(&mut editor, &homes).run(at, &mut lanes)?;
+    let mut is_touched = vec![false; module.functions.len()];
+    homes.functions().chain(lanes.functions()).for_each(|at| is_touched[at] = true);
+    for (at, original) in module.functions.iter().enumerate().filter(|&(at, _)| is_touched[at]) {
+        let (function, patch) = Rewriter::new(&mut editor, &homes).run(at, &mut lanes)?;
         if function.def.as_ref().map(|def| def.id_at(1)) != original.def.as_ref().map(|def| def.id_at(1)) {
             dropped.add(&index, original.id(), "its signature cannot be kept", log);
         }
-        functions.push((at, function));
+        functions.push((at, function, patch));
     }
     let (moved, vectors, needs_long_vectors) = (homes.variables(), homes.private_vectors(), homes.has_long_vectors());
     editor.finish()?.apply(module);
-    functions.into_iter().for_each(|(at, function)| module.functions[at] = function);
+    for (at, header, patch) in functions {
+        let function = &mut module.functions[at];
+        (function.def, function.parameters) = (header.def, header.parameters);
+        patch.apply(function);
+    }
     module.types_global_values.retain(|inst| !moved.contains(&inst.id()));
     edit::substitute(module, &vectors);
     edit::order_globals(module);

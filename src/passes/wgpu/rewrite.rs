@@ -5,6 +5,8 @@ use crate::edit::{self, Body, Editor, Edits};
 use crate::ir::{Block, BlockExt, Decoration, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Module};
 use rustc_hash::FxHashMap;
 
+pub use crate::edit::{Plan, declare, planned};
+
 /// An instruction, and where it stands.
 #[derive(Clone, Copy)]
 pub struct Site<'m> {
@@ -13,19 +15,6 @@ pub struct Site<'m> {
     pub inst: &'m Instruction,
     /// Whether it is the function's first instruction after the variables.
     pub is_first: bool,
-}
-
-/// What a rewrite will do to the module, if anything. It cannot fail.
-pub type Plan = Result<Option<Box<dyn FnOnce(&mut Module)>>>;
-
-pub fn planned(change: impl FnOnce(&mut Module) + 'static) -> Plan {
-    Ok(Some(Box::new(change)))
-}
-
-/// Plans just the editor's declarations, names and decorations.
-pub fn declare(editor: Editor) -> Plan {
-    let edits = editor.finish()?;
-    planned(|module| edits.apply(module))
 }
 
 /// New declarations, and new blocks for some functions, by position.

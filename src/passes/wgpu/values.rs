@@ -45,7 +45,7 @@ pub trait Numbers: Defs {
 
     #[inline]
     fn glsl_op(&self, inst: &Instruction) -> Option<GlslStd450Op> {
-        GlslStd450Op::from_u32(self.ext_set(inst).filter(|&set| set == ExtSet::Glsl).and(inst.literal_at(1))?)
+        self.ext_set(inst).filter(|&set| set == ExtSet::Glsl).and_then(|_| GlslStd450Op::from_u32(inst.literal_at(1)?))
     }
 }
 

@@ -5,10 +5,10 @@ use super::rewrite::Rewriter;
 use super::value::{Located, Native, Value};
 use crate::analysis::flow::{Node, Origin};
 use crate::diag::{Diagnostic, Result};
-use crate::edit::Editor;
+use crate::edit::{Editor, Plan, planned};
 use crate::ir::{
-    Capability, Chain, Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, StorageClass, Type,
-    id_operands, instruction,
+    Capability, Chain, Defs, Id, Index, Instruction, InstructionExt, Op, Operand, StorageClass, Type, id_operands,
+    instruction,
 };
 
 /// The positions of the device addresses that an instruction takes for logical pointers.
@@ -26,21 +26,21 @@ fn misused(index: &Index, inst: &Instruction) -> Vec<usize> {
     (0..inst.operands.len()).filter(is_misused).collect()
 }
 
-pub fn add_views(module: &mut Module) -> Result<()> {
+pub fn add_views(index: &Index) -> Plan {
+    let module = index.module;
     if !module.declares(Capability::PhysicalStorageBufferAddresses) {
-        return Ok(());
+        return Ok(None);
     }
-    let index = Index::new(module);
-    let (mut editor, mut rewritten) = (Editor::new(&index), Vec::new());
+    let (mut editor, mut rewritten) = (Editor::new(index), Vec::new());
     for (at, function) in module.functions.iter().enumerate() {
         for (number, block) in function.blocks.iter().enumerate() {
-            if block.instructions.iter().all(|inst| misused(&index, inst).is_empty()) {
+            if block.instructions.iter().all(|inst| misused(index, inst).is_empty()) {
                 continue;
             }
             let mut code = Vec::new();
             for original in &block.instructions {
                 let mut inst = original.clone();
-                for position in misused(&index, original) {
+                for position in misused(index, original) {
                     let (address, view) = (original.id_at(position), editor.fresh());
                     let pointee = index.pointer_of(address).map_or(0, |pointer| pointer.pointee);
                     let ty = editor.pointer_type(StorageClass::Function, pointee);
@@ -52,9 +52,11 @@ pub fn add_views(module: &mut Module) -> Result<()> {
             rewritten.push((at, number, code));
         }
     }
-    editor.finish()?.apply(module);
-    rewritten.into_iter().for_each(|(at, number, code)| module.functions[at].blocks[number].instructions = code);
-    Ok(())
+    let edits = editor.finish()?;
+    planned(|module| {
+        edits.apply(module);
+        rewritten.into_iter().for_each(|(at, number, code)| module.functions[at].blocks[number].instructions = code);
+    })
 }
 
 /// What any layout aligns a type to: the size of its first number.

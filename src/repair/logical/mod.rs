@@ -39,7 +39,7 @@ use rewrite::Rewriter;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Each round settles all that it finds, so few are ever needed.
-const ROUNDS: usize = 24;
+const ROUNDS: usize = 27;
 
 /// What one round of analysis leads to.
 enum Step {
@@ -49,17 +49,29 @@ enum Step {
     Done(Repaired),
 }
 
-pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool> {
-    if legality::first_violation(&Index::new(module), request.rules)?.is_none() {
-        return Ok(false);
-    }
-    let request = Request { has_refiled: misfiled::refile(module, log)?, ..request };
-    device_addresses::add_views(module)?;
-    flat_offsets::resolve_constants(module)?;
-    let mut roots = Roots::new(request.keep_exports);
-    let mut pinned = FxHashSet::default();
-    for _ in 0..ROUNDS {
-        match roots.attempt(module, log, |roots, log| round(module, request, roots, &mut pinned, log))? {
+pub fn run(module: &mut Module, mut request: Request, log: &mut Log) -> Result<bool> {
+    let (mut roots, mut pinned) = (Roots::new(request.keep_exports), FxHashSet::default());
+    let mut preparations = [device_addresses::add_views, flat_offsets::resolve_constants].into_iter();
+    for number in 0..ROUNDS {
+        let index = Index::new(module);
+        let calls = CallGraph::new(&index);
+        if number == 0 {
+            if legality::first_violation(&index, &calls, request.rules)?.is_none() {
+                return Ok(false);
+            }
+            if let Some(refile) = misfiled::refile(&index, log)? {
+                refile(module);
+                request.has_refiled = true;
+                continue;
+            }
+        }
+        if let Some(change) = preparations.find_map(|prepare| prepare(&index).transpose()) {
+            change?(module);
+            continue;
+        }
+        match roots
+            .attempt(&index, &calls, log, |roots, log| round(&index, &calls, request, roots, &mut pinned, log))?
+        {
             Step::Again => {}
             Step::Hoist { locals, types, edits } => {
                 edits.apply(module);
@@ -67,7 +79,7 @@ pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool>
             }
             Step::Sharpen(holders) => edit::undecorate(module, &holders, Decoration::RelaxedPrecision),
             Step::Done(repaired) => {
-                repaired.apply(module, &roots);
+                repaired.apply(module, &roots, |_| {});
                 return Ok(true);
             }
         }
@@ -76,19 +88,18 @@ pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool>
 }
 
 fn round(
-    module: &Module,
+    index: &Index,
+    calls: &CallGraph,
     request: Request,
     roots: &mut Roots,
     pinned: &mut FxHashSet<Id>,
     log: &mut Log,
 ) -> Result<Step> {
-    let index = Index::new(module);
-    let calls = CallGraph::new(&index);
-    let bottom_up = calls.bottom_up(&index)?;
-    let origins = Origins::solve(&index, request.rules, &roots.list(&index, &calls), pinned)?;
+    let bottom_up = calls.bottom_up(index)?;
+    let origins = Origins::solve(index, request.rules, &roots.list(index, calls), pinned)?;
     let plan = Plan::new(origins, request);
-    let mut editor = Editor::new(&index);
-    Ok(match plan.review(&calls, roots, log)? {
+    let mut editor = Editor::new(index);
+    Ok(match plan.review(calls, roots, log)? {
         Some(Revision::Released) => Step::Again,
         Some(Revision::Pin(parameters)) => {
             pinned.extend(parameters);
@@ -100,12 +111,7 @@ fn round(
         Some(Revision::Sharpen(holders)) => Step::Sharpen(holders),
         None => {
             let functions = rewrite_all(&plan, &bottom_up, roots, &mut editor, log)?;
-            Step::Done(Repaired {
-                functions,
-                edits: editor.finish()?,
-                outdated: pointer_declarations(&plan),
-                needed: FxHashSet::default(),
-            })
+            Step::Done(Repaired { functions, edits: editor.finish()?, outdated: pointer_declarations(&plan) })
         }
     })
 }

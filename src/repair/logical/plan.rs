@@ -1,12 +1,11 @@
 //! Reviews an analysis before anything is written: what must be refused, and what must first change.
 
 use crate::analysis::CallGraph;
-use crate::analysis::flow::{Instance, Node, NodeInfo, Role, Site};
+use crate::analysis::flow::{Arithmetic, Instance, Node, NodeInfo, Role, Site};
 use crate::analysis::logical::{Origins, Place, Root, RootId, Source, Webs};
 use crate::diag::{Diagnostic, Result};
-use crate::ir::opcodes::is_pointer_comparison;
 use crate::ir::{
-    Capability, Chain, Decoration, Defs, FunctionExt, Id, Instruction, InstructionExt, Op, StorageClass, pointer_use,
+    Capability, Decoration, Defs, FunctionExt, Id, Instruction, InstructionExt, Op, StorageClass, pointer_use,
 };
 use crate::log::Log;
 use crate::repair::roots::Roots;
@@ -44,11 +43,13 @@ struct Obstacle {
 impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
     pub fn new(origins: Origins<'i, 'm>, request: Request<'a>) -> Self {
         let flow = &origins.flow;
-        let offsets = flow
-            .arithmetic()
-            .filter(|site| Chain::of(site.inst).is_some_and(|chain| chain.offset(flow.index).is_some()));
-        let bases = offsets.flat_map(|site| flow.origins(site.instance, site.inst.id_at(0)));
-        let offset_arrays = bases.filter_map(|&origin| origins.places.get(origin)?.array).collect();
+        let mut offset_arrays = FxHashSet::default();
+        for site in flow.arithmetic(Arithmetic::Offset) {
+            let bases = flow.origins(site.instance, site.inst.id_at(0)).iter();
+            bases
+                .filter_map(|&origin| origins.places.get(origin)?.array)
+                .for_each(|array| _ = offset_arrays.insert(array));
+        }
         Self { webs: Webs::new(&origins, request.rules), origins, request, offset_arrays }
     }
 
@@ -230,7 +231,8 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
                 (Some(symbol), Some(why)) => obstacles.push(Obstacle { symbol, node, why }),
                 (Some(_), None) => {}
             };
-        for node in flow.graph.nodes().filter(|&node| flow.is_live(node)) {
+        let has_parameters = self.origins.places.roots.iter().any(Root::is_parameter);
+        for node in flow.graph.nodes().take_while(|_| has_parameters).filter(|&node| flow.is_live(node)) {
             let owner = flow.graph.info(node).owner;
             for (id, root) in self.roots(node).filter(|(_, root)| root.is_parameter() && root.owner != owner) {
                 escapes(
@@ -265,7 +267,7 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
     /// The comparisons that are made on tags and indices.
     pub fn lowered_comparisons(&self) -> impl Iterator<Item = (Site<'m>, [Node; 2])> {
         let flow = &self.origins.flow;
-        let comparisons = flow.arithmetic().filter(|site| is_pointer_comparison(site.inst.op()));
+        let comparisons = flow.arithmetic(Arithmetic::Comparison);
         let with_nodes = comparisons.filter_map(|site| {
             Some((site, [flow.node(site.instance, site.inst.id_at(0))?, flow.node(site.instance, site.inst.id_at(1))?]))
         });

@@ -1,7 +1,7 @@
 //! The writes, offsets and comparisons that no tag and indices can stand for.
 
 use super::plan::Plan;
-use crate::analysis::flow::Origin;
+use crate::analysis::flow::{Arithmetic, Origin};
 use crate::analysis::logical::{RootId, Source};
 use crate::diag::Result;
 use crate::ir::{Chain, Decoration, Defs, Instruction, InstructionExt, StorageClass, Type, Use, pointer_use};
@@ -49,14 +49,15 @@ impl Plan<'_, '_, '_> {
         let (flow, index) = (&self.origins.flow, self.origins.flow.index);
         // Lone variables that are offset: fine for as long as the result is only ever undefined.
         let mut stepped_past = FxHashSet::default();
-        for site in flow.arithmetic() {
-            let Some(chain) = Chain::of(site.inst).filter(|chain| chain.offset(index).is_some()) else { continue };
+        for site in flow.arithmetic(Arithmetic::Offset) {
+            let Some(chain) = Chain::of(site.inst) else { continue };
             let (Some(base), Some(result)) =
                 (flow.node(site.instance, chain.base), flow.node(site.instance, site.inst.id()))
             else {
                 continue;
             };
             let stride = |ty| index.literal(ty, Decoration::ArrayStride);
+            let declared = stride(index.type_of(chain.base));
             for (&origin, place) in flow
                 .graph
                 .origins(base)
@@ -65,25 +66,25 @@ impl Plan<'_, '_, '_> {
                 .filter_map(|origin| Some((origin, self.origins.places.get(*origin)?)))
             {
                 let root = self.origins.places.root(place.root);
-                let is_own = matches!(
-                    place.pointer.class,
-                    StorageClass::Function | StorageClass::Private | StorageClass::Workgroup
-                ) && self.fixed_function(root).is_none()
-                    && !self.is_laid_out(place);
+                let is_own = || {
+                    matches!(
+                        place.pointer.class,
+                        StorageClass::Function | StorageClass::Private | StorageClass::Workgroup
+                    ) && self.fixed_function(root).is_none()
+                        && !self.is_laid_out(place)
+                };
                 let differs = |array, declared| match (index.kind(array), index.kind(place.pointer.pointee)) {
                     (Type::Array { .. }, _) => stride(array).is_some_and(|own| own != declared),
-                    _ if is_own => false,
+                    _ if is_own() => false,
                     (_, Type::Int { bits, .. } | Type::Float { bits }) => place.in_matrix || bits / 8 != declared,
                     _ => true,
                 };
                 let why = match place.array {
-                    Some(array)
-                        if stride(index.type_of(chain.base)).is_some_and(|declared| differs(array, declared)) =>
-                    {
+                    Some(array) if declared.is_some_and(|declared| differs(array, declared)) => {
                         "by a stride that is not its array's"
                     }
                     // A neighbour may be meant.
-                    None if !is_own || !place.path.is_empty() => "but does not point into an array",
+                    None if !is_own() || !place.path.is_empty() => "but does not point into an array",
                     None => {
                         stepped_past
                             .extend([Some(origin), self.origins.follow(site.inst, origin)].into_iter().flatten());

@@ -7,7 +7,12 @@ use crate::analysis::flow::Site;
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, StorageClass, Use, instruction, pointer_use};
 use crate::repair::lowering::has_value;
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
+
+fn demands_generic(inst: &Instruction) -> bool {
+    inst.op() as u32 >= Op::ReadPipe as u32
+        && ["Pipe", "Enqueue", "GetKernel"].iter().any(|name| inst.class.opname.contains(name))
+}
 
 impl<'m> Rewriter<'_, '_, '_, 'm> {
     pub fn access(&mut self, inst: &'m Instruction) -> Result<()> {
@@ -24,16 +29,12 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
             {
                 Ok(())
             }
-            _ if self.is_open(inst.ty())
-                || ["Pipe", "Enqueue", "GetKernel"].iter().any(|name| inst.class.opname.contains(name)) =>
-            {
-                Err(Diagnostic::unsupported(
-                    "unknown-use",
-                    format!("Op{} cannot do without a Generic pointer", inst.class.opname),
-                ))
-            }
+            _ if self.is_open(inst.ty()) || demands_generic(inst) => Err(Diagnostic::unsupported(
+                "unknown-use",
+                format!("Op{} cannot do without a Generic pointer", inst.class.opname),
+            )),
             _ => {
-                let positions: Vec<usize> =
+                let positions: SmallVec<[usize; 4]> =
                     (0..inst.operands.len()).filter(|&position| self.is_rewritten(inst.id_at(position))).collect();
                 let forks = positions.iter().any(|&position| {
                     self.is_open(self.declared(inst.id_at(position))) && self.classes(inst.id_at(position)).is_mixed()
@@ -80,6 +81,7 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
                 inst.class.opname
             )));
         }
+        let is_tagged = matches!(form, Form::Tagged { .. });
         self.dispatch(form, declared, types, &mut |this, form| {
             let Form::Typed { class, .. } = form else {
                 return Err(Diagnostic::internal("a branch has no storage class"));
@@ -91,7 +93,12 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
                 ));
             }
             let ty = this.in_class(declared, class);
-            let mut settled = settled.clone();
+            // Only a fork comes here twice.
+            let mut settled = if is_tagged {
+                settled.clone()
+            } else {
+                Instruction { operands: std::mem::take(&mut settled.operands), ..settled }
+            };
             settled.operands[position] = Operand::IdRef(this.typed(form, ty));
             this.each_combination(inst, settled, rest, types, forks)
         })

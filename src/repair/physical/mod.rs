@@ -26,58 +26,64 @@ use rewrite::Rewriter;
 use rustc_hash::FxHashMap;
 
 pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool> {
-    let mended = misfiled::refile(module, log)? | debug_types::mend(module, log)? | producers::mend(module);
-    let index = Index::new(module);
-    let calls = CallGraph::new(&index);
+    let refiled = misfiled::refile(&Index::new(module), log)?.map(|refile| refile(module)).is_some();
+    let mended = refiled | debug_types::mend(module, log)? | producers::mend(module);
+    let mut index = Index::new(module);
+    let mut calls = CallGraph::new(&index);
     calls.reachable_bottom_up(&index, CallGraph::entry_points(&index))?;
     let open = OpenClasses::new(&index);
     if !open.any() {
         return Ok(mended);
     }
-    producers::expand_builtins(module)?;
-    producers::fold_downcasts(module)?;
-    by_value::copy_arguments(module, &open)?;
+    let copy_arguments = |index: &Index| by_value::copy_arguments(index, &open);
+    let preparations: [&dyn Fn(&Index) -> edit::Plan; 3] =
+        [&producers::expand_builtins, &producers::fold_downcasts, &copy_arguments];
+    for prepare in preparations {
+        if let Some(change) = prepare(&index)? {
+            change(module);
+            index = Index::new(module);
+            calls = CallGraph::new(&index);
+        }
+    }
     let mut roots = Roots::new(request.keep_exports);
     let (repaired, replaced) =
-        roots.attempt(module, log, |roots, log| rewrite_all(module, &open, request, roots, log))?;
-    let outdated = repaired.outdated.clone();
-    repaired.apply(module, &roots);
-    // What still names a Generic type is a place in memory, or a value read from one.
-    module.types_global_values.retain(|inst| {
-        !replaced.contains_key(&if inst.op() == Op::TypeForwardPointer { inst.id_at(0) } else { inst.id() })
+        roots.attempt(&index, &calls, log, |roots, log| rewrite_all(&index, &calls, &open, request, roots, log))?;
+    repaired.apply(module, &roots, |module| {
+        // What still names a Generic type is a place in memory, or a value read from one.
+        module.types_global_values.retain(|inst| {
+            !replaced.contains_key(&if inst.op() == Op::TypeForwardPointer { inst.id_at(0) } else { inst.id() })
+        });
+        edit::substitute(module, &replaced);
+        edit::order_globals(module);
+        producers::mark_specialized(module);
+        edit::merge_types(module);
     });
-    edit::substitute(module, &replaced);
-    edit::order_globals(module);
-    producers::mark_specialized(module);
-    edit::merge_types(module);
-    edit::sweep(module, |inst| outdated.contains(&inst.id()));
     Ok(true)
 }
 
 /// The new functions, and the integer type for each Generic pointer type.
 fn rewrite_all(
-    module: &Module,
+    index: &Index,
+    calls: &CallGraph,
     open: &OpenClasses,
     request: Request,
     roots: &mut Roots,
     log: &mut Log,
 ) -> Result<(Repaired, FxHashMap<Id, Id>)> {
-    let index = Index::new(module);
-    let calls = CallGraph::new(&index);
-    let bottom_up = calls.bottom_up(&index)?;
-    plan::release_signatures(&index, &calls, roots, log)?;
+    let bottom_up = calls.bottom_up(index)?;
+    plan::release_signatures(index, calls, roots, log)?;
     let analyse = |all_variables| {
-        Plan::new(Origins::solve(&index, open, &roots.list(&index, &calls), all_variables)?, open, request)
+        Plan::new(Origins::solve(index, open, &roots.list(index, calls), all_variables)?, open, request)
     };
     // A pointer may hide in a variable of any type, but following them all makes many more instances.
     let plan =
         analyse(false).or_else(|error| if error.code() == "unknown-origin" { analyse(true) } else { Err(error) })?;
     let flow = &plan.origins.flow;
 
-    let mut editor = Editor::new(&index);
+    let mut editor = Editor::new(index);
     edit::retag_debug_pointers(&mut editor, StorageClass::Generic, StorageClass::CrossWorkgroup);
-    let no_constants = FxHashMap::default();
-    let constants = Rewriter::new(&plan, &no_constants, &mut editor, None).globals()?;
+    let (mut constants, mut forms) = Default::default();
+    Rewriter::new(&plan, &forms, &mut constants, &mut editor, None).globals()?;
     let mut pruner = edit::Pruner::default();
     let emitted = functions::emit(
         flow,
@@ -85,7 +91,7 @@ fn rewrite_all(
         &mut editor,
         |import| !roots.is_released(import),
         |editor, callees, instance| {
-            let rewriter = Rewriter::new(&plan, &constants, editor, Some(instance));
+            let rewriter = Rewriter::new(&plan, &constants, &mut forms, editor, Some(instance));
             let function =
                 lowering::write(rewriter, flow, callees, instance, &mut pruner, |inst| inst.op() == Op::ConvertPtrToU)?;
             Ok(functions::Written { function, distinction: Vec::new() })
@@ -95,7 +101,7 @@ fn rewrite_all(
         plan.explain(&emitted.variants, log);
     }
 
-    let globals = &module.types_global_values;
+    let globals = &index.module.types_global_values;
     let generic =
         globals.iter().filter(|inst| inst.op() == Op::TypePointer && inst.class_at(0) == Some(StorageClass::Generic));
     let replaced: FxHashMap<Id, Id> =
@@ -104,8 +110,6 @@ fn rewrite_all(
         matches!(inst.op(), Op::TypeFunction | Op::TypePointer)
             || !inst.is_variable() && index.pointer(inst.ty()).is_some()
     };
-    let mut outdated: rustc_hash::FxHashSet<Id> = globals.iter().filter(is_outdated).map(InstructionExt::id).collect();
-    outdated.extend(replaced.values().filter(|&&integer| editor.is_fresh(integer)));
-    let needed = replaced.values().copied().collect();
-    Ok((Repaired { functions: emitted.functions, edits: editor.finish()?, outdated, needed }, replaced))
+    let outdated = globals.iter().filter(is_outdated).map(InstructionExt::id).collect();
+    Ok((Repaired { functions: emitted.functions, edits: editor.finish()?, outdated }, replaced))
 }

@@ -138,7 +138,7 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
         };
         let mut webs = Partition::new(graph.nodes().len());
         for node in graph.nodes().filter(|&node| joins(node)) {
-            for &edge in graph.edges(node) {
+            for edge in graph.edges(node) {
                 if let Edge::Copy(to) | Edge::Same(to) = edge
                     && joins(to)
                 {
@@ -177,7 +177,7 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
         for bits in
             graph.nodes().filter(|&node| graph.info(node).role == Role::Part && self.encoding(node) == Encoding::Tagged)
         {
-            for &edge in graph.edges(bits) {
+            for edge in graph.edges(bits) {
                 let Edge::Copy(to) = edge else { continue };
                 let named = flow
                     .index

@@ -1,7 +1,6 @@
 //! Puts right what LLVM's two SPIR-V producers are known to write wrongly or leave undone.
 
-use crate::diag::Result;
-use crate::edit::{self, Editor};
+use crate::edit::{self, Editor, Plan};
 use crate::ir::{
     Block, BlockExt, Chain, Defs, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Module, Op, Operand,
     Pointer, StorageClass, Type, id_operands, instruction, successors,
@@ -11,15 +10,14 @@ use petgraph::graphmap::DiGraphMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 /// Clang's own back end leaves `to_global`, `to_local`, `to_private` and `get_fence` as imports.
-pub fn expand_builtins(module: &mut Module) -> Result<()> {
-    let index = Index::new(module);
-    let mut editor = Editor::new(&index);
+pub fn expand_builtins(index: &Index) -> Plan {
+    let (module, mut editor) = (index.module, Editor::new(index));
     let imports =
         module.functions.iter().filter(|function| function.blocks.is_empty() && function.parameters.len() == 1);
     let names: FxHashMap<Id, String> =
         imports.filter_map(|function| Some((function.id(), index.link_name(function.id())?))).collect();
     let mut expansions = FxHashMap::<Id, Vec<Instruction>>::default();
-    for call in module.functions.iter().flat_map(FunctionExt::body).filter(|inst| inst.op() == Op::FunctionCall) {
+    for (_, call) in index.calls().filter(|_| !names.is_empty()) {
         let (pointer, result_class) =
             (Operand::IdRef(call.id_at(1)), index.pointer(call.ty()).map(|pointer| pointer.class));
         let expansion = match (names.get(&call.id_at(0)).map(String::as_str), result_class) {
@@ -50,16 +48,16 @@ pub fn expand_builtins(module: &mut Module) -> Result<()> {
         };
         expansions.insert(call.id(), expansion);
     }
-    editor.finish()?.apply(module);
-    edit::replace_instructions(module, expansions);
-    Ok(())
+    edit::replace_instructions(editor, expansions)
 }
 
 /// Clang 15 casts a base class to a derived one by an offset in the Function class, whatever the true one is,
 /// with integers on the way there and back.
-pub fn fold_downcasts(module: &mut Module) -> Result<()> {
-    let index = Index::new(module);
-    let (mut editor, mut folded) = (Editor::new(&index), FxHashMap::default());
+pub fn fold_downcasts(index: &Index) -> Plan {
+    if !index.may_have(&[Op::ConvertUToPtr]) {
+        return Ok(None);
+    }
+    let (module, mut editor, mut folded) = (index.module, Editor::new(index), FxHashMap::default());
     let is_generic = |id| index.pointer_of(id).is_some_and(|pointer| pointer.class == StorageClass::Generic);
     let through_integer = |id| {
         let operand_of = |op, id| index.def(id).filter(|def| def.op() == op).map(|def| def.id_at(0));
@@ -85,9 +83,7 @@ pub fn fold_downcasts(module: &mut Module) -> Result<()> {
             folded.insert(inst.id(), sequence);
         }
     }
-    editor.finish()?.apply(module);
-    edit::replace_instructions(module, folded);
-    Ok(())
+    edit::replace_instructions(editor, folded)
 }
 
 /// Mends what llvm-spirv 15 writes that is not valid. Says whether there was any.

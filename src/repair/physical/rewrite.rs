@@ -8,11 +8,10 @@ use crate::diag::{Diagnostic, Result};
 use crate::edit::{Body, Editor};
 use crate::ir::opcodes::is_integer_comparison;
 use crate::ir::{
-    Chain, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, StorageClass, Type, id_operands, instruction,
-    is_cast,
+    Chain, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, ScratchMap, StorageClass, Type, id_operands,
+    instruction, is_cast,
 };
 use crate::repair::lowering::{Carrier, Carriers, Lowering};
-use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 /// Without an instance, it rewrites the module-scope constants and variables.
@@ -20,22 +19,24 @@ pub struct Rewriter<'e, 'p, 'i, 'm> {
     pub plan: &'p Plan<'p, 'i, 'm>,
     pub body: Body<'e, 'i, 'm>,
     pub instance: Option<Instance>,
-    globals: &'p FxHashMap<Id, Form>,
+    globals: &'p ScratchMap<Form>,
     /// The pointers that are no longer as declared.
-    forms: FxHashMap<Id, Form>,
+    forms: &'e mut ScratchMap<Form>,
 }
 
 impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
     pub fn new(
         plan: &'p Plan<'p, 'i, 'm>,
-        globals: &'p FxHashMap<Id, Form>,
+        globals: &'p ScratchMap<Form>,
+        forms: &'e mut ScratchMap<Form>,
         editor: &'e mut Editor<'i, 'm>,
         instance: Option<Instance>,
     ) -> Self {
-        Self { plan, body: Body::new(editor), instance, globals, forms: FxHashMap::default() }
+        forms.clear();
+        Self { plan, body: Body::new(editor), instance, globals, forms }
     }
 
-    pub fn globals(mut self) -> Result<FxHashMap<Id, Form>> {
+    pub fn globals(mut self) -> Result<()> {
         let index = self.body.editor.index;
         for inst in index
             .module
@@ -47,7 +48,7 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
                 self.rewrite(inst).map_err(|error| error.at(index.quote(inst)))?;
             }
         }
-        Ok(self.forms)
+        Ok(())
     }
 
     pub fn node(&self, value: Id) -> Option<Node> {
@@ -67,24 +68,24 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
     }
 
     pub fn is_rewritten(&self, value: Id) -> bool {
-        self.is_open(self.declared(value)) || self.forms.contains_key(&value) || self.globals.contains_key(&value)
+        self.is_open(self.declared(value)) || self.forms.get(value).or_else(|| self.globals.get(value)).is_some()
     }
 
     fn is_affected(&self, inst: &Instruction) -> bool {
         let holds_open = |ty| self.body.editor.index.pointer(ty).is_some_and(|pointer| self.is_open(pointer.pointee));
-        let converted_to = self.body.editor.index.pointer(inst.ty()).map(|pointer| pointer.class);
+        let converted_to = || self.body.editor.index.pointer(inst.ty()).map(|pointer| pointer.class);
         self.is_open(inst.ty())
             || inst.ids_from(0).any(|id| self.node(id).is_some() && self.is_rewritten(id))
             || inst.is_variable() && holds_open(inst.ty())
             || inst.op() == Op::Store && holds_open(self.declared(inst.id_at(0)))
             || matches!(inst.operation().0, Op::ConvertUToPtr | Op::Bitcast)
                 && inst.ids_from(0).any(|id| {
-                    self.classes(id).needs_tag() || converted_to.is_some_and(|class| self.may_have_tag(id, class))
+                    self.classes(id).needs_tag() || converted_to().is_some_and(|class| self.may_have_tag(id, class))
                 })
     }
 
     pub fn form(&mut self, value: Id) -> Result<Form> {
-        if let Some(&form) = self.forms.get(&value).or_else(|| self.globals.get(&value)) {
+        if let Some(&form) = self.forms.get(value).or_else(|| self.globals.get(value)) {
             return Ok(form);
         }
         let (declared, index) = (self.declared(value), self.body.editor.index);

@@ -1,13 +1,14 @@
 //! The part of the analysis that both addressing models share: values, calls and instances.
 
+mod known;
 mod queries;
 
 use super::{Edge, Graph, Model, Node, NodeInfo, Origin, Precision, Role, Site, Slots};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::opcodes::is_pointer_comparison;
-use crate::ir::{Defs, FunctionExt, Id, IdMap, Index, Instruction, InstructionExt, Op};
+use crate::ir::{Chain, Defs, FunctionExt, Id, IdMap, Index, Instruction, InstructionExt, Op};
 use crate::limits;
-use rustc_hash::FxHashMap;
+use known::Known;
 use smallvec::SmallVec;
 use std::collections::VecDeque;
 
@@ -21,6 +22,26 @@ pub struct Instance(u32);
 impl Instance {
     pub fn number(self) -> usize {
         self.0 as usize
+    }
+}
+
+/// What is done to a pointer besides moving it and going through it.
+#[derive(Clone, Copy)]
+pub enum Arithmetic {
+    Comparison,
+    /// By something that may not be zero.
+    Offset,
+    /// The length of its array is taken.
+    Length,
+}
+
+impl Arithmetic {
+    fn of(index: &Index, inst: &Instruction) -> Option<Self> {
+        match inst.op() {
+            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => Chain::of(inst)?.offset(index).and(Some(Self::Offset)),
+            Op::ArrayLength => Some(Self::Length),
+            op => is_pointer_comparison(op).then_some(Self::Comparison),
+        }
     }
 }
 
@@ -60,18 +81,17 @@ pub struct Flow<'i, 'm> {
     calls: Vec<Call<'m>>,
     /// For a call's result, its place among its function's calls.
     call_numbers: IdMap<Option<u32>>,
-    /// What compares, offsets or measures a pointer. It is rare, and has rules of its own.
-    arithmetic: Vec<Site<'m>>,
+    /// By kind. It is rare, and has rules of its own.
+    arithmetic: [Vec<Site<'m>>; 3],
     /// Calls not yet bound, the next one last, so that functions are followed in program order.
     unbound: Vec<usize>,
     /// Calls whose arguments have grown. They wait for the unbound, which may grow them further.
     outdated: VecDeque<usize>,
-    /// Whether each function has an instance yet.
-    visited: Vec<bool>,
+    /// The size of each function that has an instance yet.
+    sizes: Vec<Option<usize>>,
     cloned: usize,
+    has_dead_instances: bool,
 }
-
-type Key<A> = (usize, Vec<Option<A>>);
 
 impl<'i, 'm> Flow<'i, 'm> {
     /// Solves a module without recursion, from the functions whose callers are unknown.
@@ -84,11 +104,12 @@ impl<'i, 'm> Flow<'i, 'm> {
             instances: Vec::new(),
             calls: Vec::new(),
             call_numbers: IdMap::default(),
-            arithmetic: Vec::new(),
+            arithmetic: Default::default(),
             unbound: Vec::new(),
             outdated: VecDeque::new(),
-            visited: vec![false; index.module.functions.len()],
+            sizes: vec![None; index.module.functions.len()],
             cloned: 0,
+            has_dead_instances: false,
         };
         for inst in index.module.types_global_values.iter().filter(|inst| inst.result_type.is_some()) {
             if let Some(first) = flow.add_nodes(inst.id(), inst.ty(), None, Role::Constant) {
@@ -106,10 +127,10 @@ impl<'i, 'm> Flow<'i, 'm> {
             flow.constrain_body(model, instance)?;
             flow.graph.check_limits(index, work_allowed)?;
         }
-        let mut known = FxHashMap::default();
+        let mut known = Known::new(flow.sizes.len());
         loop {
             flow.graph.check_limits(index, work_allowed)?;
-            if let Some((edge, from, origin)) = flow.graph.queue.pop_front() {
+            if let Some((edge, (from, origin))) = flow.graph.next_delivery() {
                 flow.deliver(model, edge, from, origin)?;
             } else if let Some(call) = flow.unbound.pop().or_else(|| flow.outdated.pop_front()) {
                 flow.bind(model, &mut known, call, budget)?;
@@ -119,7 +140,10 @@ impl<'i, 'm> Flow<'i, 'm> {
         }
         flow.mark_live();
         let instances = &flow.instances;
-        flow.graph.retain_origins(|origin| model.owner(origin).is_none_or(|owner| instances[owner.number()].live));
+        flow.has_dead_instances = instances.iter().any(|instance| !instance.live);
+        if flow.has_dead_instances {
+            flow.graph.retain_origins(|origin| model.owner(origin).is_none_or(|owner| instances[owner.number()].live));
+        }
         Ok(flow)
     }
 
@@ -136,13 +160,17 @@ impl<'i, 'm> Flow<'i, 'm> {
     }
 
     /// One node per slot of `ty`. `role` is for a lone pointer.
+    #[inline]
     pub fn add_nodes(&mut self, value: Id, ty: Id, owner: Option<Instance>, role: Role) -> Option<Node> {
         if self.slots.width(ty) == 0 {
             return None;
         }
+        if !self.is_aggregate(ty) {
+            return Some(self.graph.add_node(NodeInfo { value, ty, owner, role }));
+        }
         let first = self.graph.next_node();
         self.slots.leaves(self.index, ty, &mut |leaf| {
-            self.graph.add_node(NodeInfo { value, ty: leaf, owner, role: if leaf == ty { role } else { Role::Part } });
+            self.graph.add_node(NodeInfo { value, ty: leaf, owner, role: Role::Part });
         });
         Some(first)
     }
@@ -151,9 +179,8 @@ impl<'i, 'm> Flow<'i, 'm> {
         let (instance, first_node) = (Instance(self.instances.len() as u32), self.graph.next_node());
         self.instances.push(InstanceState { function, first_node, fixed, live: false, calls: 0..0 });
         let code = self.function(instance);
-        if std::mem::replace(&mut self.visited[function], true) {
-            self.cloned += code.size();
-        }
+        self.cloned += self.sizes[function].unwrap_or(0);
+        self.sizes[function].get_or_insert_with(|| code.size());
         self.add_nodes(code.id(), code.return_type(), Some(instance), Role::Scalar);
         for inst in code.parameters.iter().chain(code.body()) {
             if let Some(first) = self.add_nodes(inst.id(), inst.ty(), Some(instance), Role::Scalar) {
@@ -166,9 +193,11 @@ impl<'i, 'm> Flow<'i, 'm> {
     fn constrain_body(&mut self, model: &mut impl Model<'m>, instance: Instance) -> Result<()> {
         let first_call = self.calls.len();
         self.instances[instance.number()].calls = first_call..first_call;
-        self.function(instance)
-            .body()
-            .try_for_each(|inst| self.constrain(model, Site { instance: Some(instance), inst }))?;
+        for block in &self.function(instance).blocks {
+            for inst in &block.instructions {
+                self.constrain(model, Site { instance: Some(instance), inst })?;
+            }
+        }
         self.instances[instance.number()].calls.end = self.calls.len();
         self.unbound.extend((first_call..self.calls.len()).rev());
         Ok(())
@@ -179,10 +208,8 @@ impl<'i, 'm> Flow<'i, 'm> {
         let result = self.node(site.instance, inst.id());
         let literals = || (0..inst.operands.len()).filter_map(|at| inst.literal_at(at));
         let ids = || inst.ids_from(0);
-        if is_pointer_comparison(inst.op())
-            || matches!(inst.op(), Op::PtrAccessChain | Op::InBoundsPtrAccessChain | Op::ArrayLength)
-        {
-            self.arithmetic.push(site);
+        if let Some(kind) = Arithmetic::of(index, inst) {
+            self.arithmetic[kind as usize].push(site);
         }
         match (inst.operation().0, result, site.instance) {
             (Op::FunctionCall, _, Some(caller))
@@ -269,7 +296,7 @@ impl<'i, 'm> Flow<'i, 'm> {
     fn bind<M: Model<'m>>(
         &mut self,
         model: &mut M,
-        known: &mut FxHashMap<Key<M::Argument>, Instance>,
+        known: &mut Known<Option<M::Argument>>,
         call: usize,
         budget: usize,
     ) -> Result<()> {
@@ -282,28 +309,28 @@ impl<'i, 'm> Flow<'i, 'm> {
             self.expect_same_width(site.inst, self.index.type_of(argument), parameter.ty())?;
             tracked.extend(self.node(site.instance, argument).map(|node| (node, parameter)));
         }
-        let mut key = (function, Vec::new());
+        let (mut existing, mut arguments) = (None, Vec::with_capacity(tracked.len()));
         for (precision, allowed) in
             [(Precision::Exact, budget), (Precision::Declared, 2 * budget), (Precision::Merged, usize::MAX)]
         {
             if bindings >= REBINDINGS && precision != Precision::Merged {
                 continue;
             }
-            key.1 = tracked
-                .iter()
-                .map(|&(node, parameter)| model.argument(self, call as u32, node, parameter, precision))
-                .collect();
-            if !self.visited[function] || self.cloned + code.size() <= allowed || known.contains_key(&key) {
+            arguments.clear();
+            arguments.extend(
+                tracked.iter().map(|&(node, parameter)| model.argument(self, call as u32, node, parameter, precision)),
+            );
+            existing = known.get(function, &arguments);
+            if self.sizes[function].is_none_or(|size| self.cloned + size <= allowed) || existing.is_some() {
                 break;
             }
         }
-        let existing = known.get(&key).copied();
         if existing.is_some() && existing == previous {
             return Ok(());
         }
         let callee = existing.unwrap_or_else(|| self.instantiate(function, false));
         (self.calls[call].callee, self.calls[call].bindings) = (Some(callee), bindings.saturating_add(1));
-        for (&(argument, inst), described) in tracked.iter().zip(&key.1) {
+        for (&(argument, inst), described) in tracked.iter().zip(&arguments) {
             match (described, self.node(Some(callee), inst.id())) {
                 (Some(described), _) => model.bind(self, argument, described, Site { instance: Some(callee), inst })?,
                 (None, Some(parameter)) => self.graph.copy(argument, parameter, self.slots.width(inst.ty())),
@@ -315,7 +342,7 @@ impl<'i, 'm> Flow<'i, 'm> {
             self.graph.copy(returned, result, self.slots.width(code.return_type()));
         }
         if existing.is_none() {
-            known.insert(key, callee);
+            known.insert(function, arguments, callee);
             self.constrain_body(model, callee)?;
         }
         Ok(())

@@ -1,12 +1,12 @@
 //! What the analysis can be asked, whichever the model.
 
-use super::{Flow, Instance, Placement};
+use super::{Arithmetic, Flow, Instance, Placement};
 use crate::analysis::flow::{Node, NodeInfo, Origin, Role, Site};
-use crate::ir::{Defs, Function, FunctionExt, Id, InstructionExt, Type, listed};
+use crate::ir::{Defs, Function, FunctionExt, Id, InstructionExt, Op, listed};
 
 impl<'m> Flow<'_, 'm> {
     pub fn is_aggregate(&self, ty: Id) -> bool {
-        matches!(self.index.kind(ty), Type::Struct { .. } | Type::Array { .. } | Type::Vector { .. })
+        matches!(self.index.op_of(ty), Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray | Op::TypeVector)
     }
 
     /// The first node of a value that holds pointers.
@@ -48,7 +48,7 @@ impl<'m> Flow<'_, 'm> {
     }
 
     pub fn is_live(&self, node: Node) -> bool {
-        self.graph.info(node).owner.is_none_or(|owner| self.instances[owner.number()].live)
+        !self.has_dead_instances || self.graph.info(node).owner.is_none_or(|owner| self.instances[owner.number()].live)
     }
 
     /// More than any instance's number.
@@ -68,9 +68,9 @@ impl<'m> Flow<'_, 'm> {
         })
     }
 
-    /// Those that compare a pointer, offset it, or take the length of its array.
-    pub fn arithmetic(&self) -> impl Iterator<Item = Site<'m>> {
-        self.arithmetic
+    /// Those that do one kind of arithmetic.
+    pub fn arithmetic(&self, kind: Arithmetic) -> impl Iterator<Item = Site<'m>> {
+        self.arithmetic[kind as usize]
             .iter()
             .copied()
             .filter(|site| site.instance.is_some_and(|own| self.instances[own.number()].live))

@@ -7,7 +7,7 @@ use super::homes::{Home, Homes, Storage};
 use super::lane::{Lanes, Supply, to_uint};
 use super::rows::{Rows, advance};
 use crate::diag::Result;
-use crate::edit::{self, Body, Editor};
+use crate::edit::{self, Body, Editor, Patch};
 use crate::ir::{
     BlockExt, Chain, Defs, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Op, Operand, StorageClass,
     id_operands, instruction,
@@ -37,35 +37,38 @@ impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
         }
     }
 
-    pub fn run(mut self, at: usize, lanes: &mut Lanes) -> Result<Function> {
+    /// The function's new header, without blocks, and the changes to those.
+    pub fn run(mut self, at: usize, lanes: &mut Lanes) -> Result<(Function, Patch)> {
         let original = &self.index.module.functions[at];
-        let mut function = self.header(at, lanes);
-        for (position, block) in original.blocks.iter().enumerate() {
-            self.body.begin(block.id());
-            self.body.reserve_instructions(block.instructions.len());
-            let start = if position == 0 { block.start() } else { usize::MAX };
-            for (offset, inst) in block.instructions.iter().enumerate() {
-                if offset == start {
+        let (header, mut patch) = (self.header(at, lanes), Patch::default());
+        let start = original.blocks.first().map(|entry| (0, entry.start()));
+        for (number, block) in original.blocks.iter().enumerate() {
+            for (position, inst) in block.instructions.iter().enumerate() {
+                if start == Some((number, position)) {
                     self.prologue(original.id(), lanes.supplies[at], lanes)?;
+                } else if !self.is_affected(inst) {
+                    patch.keep(&mut self.body);
+                    continue;
                 }
                 self.instruction(inst, lanes)?;
+                patch.replace(number, position, &mut self.body);
                 self.body.editor.check_growth()?;
             }
-            self.body.end();
         }
-        function.blocks = self.body.finish(FxHashMap::default());
         // Only now is every operand of a phi known.
-        for inst in function.blocks.iter_mut().flat_map(|block| &mut block.instructions) {
-            edit::rename(inst, &self.renamed);
-        }
-        Ok(function)
+        patch.code.iter_mut().for_each(|inst| edit::rename(inst, &self.renamed));
+        Ok((header, patch))
+    }
+
+    fn is_affected(&self, inst: &Instruction) -> bool {
+        let changes = |id| self.homes.of(id).is_some() || self.homes.cells.contains(&id);
+        inst.op() == Op::FunctionCall || changes(inst.id()) || inst.ids_from(0).any(changes)
     }
 
     fn header(&mut self, at: usize, lanes: &Lanes) -> Function {
         let (original, supply) = (&self.index.module.functions[at], lanes.supplies[at]);
         let uint = self.body.editor.uint_type();
-        let (def, end) = (original.def.clone(), original.end.clone());
-        let mut function = Function { def, end, ..Function::default() };
+        let mut function = Function { def: original.def.clone(), ..Function::default() };
         let mut changed = supply == Supply::Parameter;
         if let Some(def) = function.def.as_mut().filter(|def| self.homes.of(def.id()).is_some()) {
             (def.result_type, changed) = (Some(uint), true);

@@ -8,12 +8,14 @@ use crate::passes::wgpu::rewrite::{Plan, replace_values};
 use crate::passes::wgpu::values::Numbers;
 
 pub fn expand_bitcasts(index: &Index, _: &mut Context) -> Plan {
-    let wanted = |index: &Index, inst: &Instruction| {
-        let types = [index.type_of(inst.id_at(0)), inst.ty()];
+    let regroups = |index: &Index, types: [Id; 2]| {
         // Halves have no other way to and from their bits, once 16-bit integers are gone.
         let packs_halves = types.iter().any(|&ty| index.kind(index.scalar(ty)) == Type::Float { bits: 16 })
             && !types.iter().any(|&ty| index.is_narrow(ty));
-        inst.op() == Op::Bitcast && index.lanes(types[0]) != index.lanes(types[1]) && !packs_halves
+        index.lanes(types[0]) != index.lanes(types[1]) && !packs_halves
+    };
+    let wanted = |index: &Index, inst: &Instruction| {
+        inst.op() == Op::Bitcast && regroups(index, [index.type_of(inst.id_at(0)), inst.ty()])
     };
     replace_values(index, wanted, |body, inst| {
         let (from, to) = (body.editor.type_of(inst.id_at(0)), inst.ty());

@@ -11,6 +11,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// naga loses track of samplers and of row-major matrices in a copy.
 pub fn drop_copies(index: &Index, _: &mut Context) -> Plan {
     let mut originals = FxHashMap::default();
+    if !index.may_have(&[Op::CopyObject]) {
+        return Ok(None);
+    }
     for copy in code(index.module).filter(|inst| inst.op() == Op::CopyObject) {
         if matches!(index.kind(copy.ty()), Type::Pointer(_) | Type::Handle) {
             originals.insert(copy.id(), originals.get(&copy.id_at(0)).copied().unwrap_or(copy.id_at(0)));
@@ -67,7 +70,10 @@ impl<'i, 'm> Homes<'i, 'm> {
 
     fn has_strays(&self, inst: &Instruction, block: Id) -> bool {
         inst.op() != Op::Phi
-            && (inst.ids_from(0).any(|id| self.recipe(id, block).is_some()) || self.overlooked(inst, block).is_some())
+            && inst.ids_from(0).any(|id| {
+                self.is_foreign(id, block)
+                    && (self.recipe(id, block).is_some() || self.overlooked(inst, block).is_some())
+            })
     }
 
     /// Makes `id` again, after what it needs, and notes the new ids in `remade`.

@@ -6,6 +6,7 @@ use crate::edit;
 use crate::ir::{Block, BlockExt, Id, Instruction, InstructionExt, Module, Op, successors};
 use crate::passes::Context;
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 /// What a block lies in.
 #[derive(Clone, Copy, Default)]
@@ -50,7 +51,8 @@ pub fn switch_of(block: &Block) -> Option<&Instruction> {
 impl Structure {
     pub fn new(blocks: &[Block]) -> Self {
         let positions = blocks.iter().map(BlockExt::id).zip(0..).collect();
-        let mut structure = Self { positions, order: Vec::new(), scopes: vec![None; blocks.len()] };
+        let mut structure =
+            Self { positions, order: Vec::with_capacity(blocks.len()), scopes: vec![None; blocks.len()] };
         structure.find_order(blocks);
         structure.find_scopes(blocks);
         structure
@@ -61,9 +63,11 @@ impl Structure {
     }
 
     /// A block's successors, then its continue target, then its merge block.
-    fn followers(&self, block: &Block) -> Vec<usize> {
+    fn followers(&self, block: &Block) -> SmallVec<[usize; 4]> {
+        let mut followers = SmallVec::new();
         let declared = merge_of(block).into_iter().flat_map(|merge| merge.ids_from(0).rev());
-        successors(block).chain(declared).filter_map(|label| self.position(label)).collect()
+        successors(block).chain(declared).filter_map(|label| self.position(label)).for_each(|at| followers.push(at));
+        followers
     }
 
     fn find_order(&mut self, blocks: &[Block]) {

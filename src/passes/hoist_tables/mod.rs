@@ -10,19 +10,20 @@
 //!
 //! Needs: no recursion. Cost: the origin analysis, and one walk to rewrite.
 
+mod changes;
+
 use super::Context;
 use crate::analysis::layout::Layout;
 use crate::analysis::variables::{Callers, Contents, Targets, Variable, Web, Webs, construction, opaque_types};
 use crate::diag::Result;
-use crate::edit::{self, Body, DroppedExports, Editor, Pruner};
+use crate::edit::{self, Body, DroppedExports, Editor};
 use crate::ir::{
-    Decoration, Defs, Function, FunctionExt, Id, Index, InstructionExt, Module, Op, Operand, StorageClass, Type,
-    id_operands,
+    Decoration, Defs, FunctionExt, Id, Index, InstructionExt, Module, Op, Operand, StorageClass, Type, id_operands,
 };
 use crate::limits;
 use crate::log::Log;
+use changes::Changes;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::BTreeSet;
 
 /// The `constant` memory that every OpenCL device has.
 const CONSTANT_BYTES: u64 = 64 << 10;
@@ -68,11 +69,10 @@ pub fn run(module: &mut Module, context: &mut Context) -> Result<bool> {
     if hoister.tables_of.is_empty() {
         return Ok(false);
     }
-    let touched = std::mem::take(&mut hoister.touched);
-    let functions: Vec<_> = touched.into_iter().map(|at| (at, hoister.rewrite(&module.functions[at]))).collect();
-    let Hoister { editor, dropped, tables_of, .. } = hoister;
+    hoister.retype_functions();
+    let Hoister { editor, dropped, tables_of, changes, .. } = hoister;
     editor.finish()?.apply(module);
-    functions.into_iter().for_each(|(at, function)| module.functions[at] = function);
+    changes.apply(module);
     dropped.apply(module);
     edit::substitute(module, &tables_of);
     edit::drop_dangling(module);
@@ -92,10 +92,8 @@ struct Hoister<'a, 'i, 'm> {
     globals: usize,
     constant_bytes: u64,
     tables_of: FxHashMap<Id, Id>,
-    retyped: FxHashMap<Id, Id>,
-    touched: BTreeSet<usize>,
+    changes: Changes,
     dropped: DroppedExports,
-    pruner: Pruner,
 }
 
 impl<'a, 'i, 'm> Hoister<'a, 'i, 'm> {
@@ -120,10 +118,8 @@ impl<'a, 'i, 'm> Hoister<'a, 'i, 'm> {
             globals: index.globals().count(),
             constant_bytes,
             tables_of: FxHashMap::default(),
-            retyped: FxHashMap::default(),
-            touched: BTreeSet::new(),
+            changes: Changes::default(),
             dropped: DroppedExports::default(),
-            pruner: Pruner::default(),
         }
     }
 
@@ -175,12 +171,12 @@ impl<'a, 'i, 'm> Hoister<'a, 'i, 'm> {
                 format!("hoisted {label} ({ty}) to {} table", if existing.is_some() { "an equal" } else { "a new" })
             });
             self.tables_of.insert(variable.id(), table);
+            self.changes.is_hoisted[variable.id()] = true;
         }
-        self.touched.extend(web.functions());
+        self.changes.add(index, web);
         for &(function, inst) in &web.pointers {
             let ty = self.table_pointer(inst.ty());
-            self.retyped.insert(inst.id(), ty);
-
+            (self.changes.types[inst.id()], self.changes.is_hoisted[inst.id()]) = (Some(ty), true);
             if matches!(inst.op(), Op::Function | Op::FunctionParameter) {
                 let function = index.module.functions[function].id();
                 self.dropped.add(index, function, "its signature cannot be kept", log);
@@ -188,7 +184,7 @@ impl<'a, 'i, 'm> Hoister<'a, 'i, 'm> {
         }
         for cell in &web.cells {
             let held = self.table_pointer(index.pointer(cell.ty()).map_or(0, |pointer| pointer.pointee));
-            self.retyped.insert(cell.id(), self.editor.pointer_type(StorageClass::Function, held));
+            self.changes.types[cell.id()] = Some(self.editor.pointer_type(StorageClass::Function, held));
         }
     }
 
@@ -224,39 +220,16 @@ impl<'a, 'i, 'm> Hoister<'a, 'i, 'm> {
         constant
     }
 
-    fn rewrite(&mut self, original: &Function) -> Function {
-        let index = self.editor.index;
-        let mut function = original.clone();
-        let is_cell = |id| index.op_of(id) == Op::Variable && self.retyped.contains_key(&id);
-        let is_hoisted = |id| self.tables_of.contains_key(&id) || self.retyped.contains_key(&id) && !is_cell(id);
-        let mut feeding = Vec::new();
-        for block in &mut function.blocks {
-            block.instructions.retain(|inst| match inst.op() {
-                Op::Variable => !self.tables_of.contains_key(&inst.id()),
-                Op::Store | Op::CopyMemory | Op::CopyMemorySized | Op::LifetimeStart | Op::LifetimeStop
-                    if is_hoisted(inst.id_at(0)) =>
-                {
-                    feeding.extend(inst.ids_from(0));
-                    false
-                }
-                _ => true,
-            });
-        }
-        // What only served the removed instructions goes with them.
-        let mut leftovers = FxHashSet::default();
-        while let Some(id) = feeding.pop() {
-            if let Some(def) = index.def(id).filter(|def| !def.op().is_constant() && leftovers.insert(id)) {
-                feeding.extend(def.ids_from(0).filter(|_| matches!(def.op(), Op::CompositeConstruct | Op::Bitcast)));
+    /// Gives the functions that take or return a table's pointer their new types.
+    fn retype_functions(&mut self) {
+        for function in &self.editor.index.module.functions {
+            let (header, types) = (|| function.def.iter().chain(&function.parameters), &self.changes.types);
+            if header().any(|inst| types[inst.id()].is_some()) {
+                let mut parts = header().map(|inst| types[inst.id()].unwrap_or(inst.ty()));
+                let ty = self.editor.function_type(parts.next().unwrap_or(0), parts);
+                self.changes.signatures.insert(function.id(), ty);
             }
         }
-        self.pruner.prune(&mut function, |inst| leftovers.contains(&inst.id()));
-        for inst in function.all_inst_iter_mut() {
-            inst.result_type = self.retyped.get(&inst.id()).copied().or(inst.result_type);
-        }
-        if function.def.iter().chain(&function.parameters).any(|inst| self.retyped.contains_key(&inst.id())) {
-            self.editor.update_signature(&mut function);
-        }
-        function
     }
 }
 
