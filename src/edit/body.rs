@@ -10,6 +10,8 @@ use crate::ir::{
 };
 use rustc_hash::FxHashMap;
 
+const LONG_BLOCK: usize = 4096;
+
 pub struct Body<'e, 'i, 'm> {
     pub editor: &'e mut Editor<'i, 'm>,
     blocks: Vec<Block>,
@@ -88,7 +90,8 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
     }
 
     pub fn reserve_instructions(&mut self, count: usize) {
-        self.instructions.reserve_exact(count);
+        // A long block is slow to move, and pages that stay untouched cost nothing.
+        self.instructions.reserve_exact(if count > LONG_BLOCK { 2 * count } else { count });
     }
 
     /// Whether nothing has been written, so that every value so far is a constant.

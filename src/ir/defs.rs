@@ -123,7 +123,7 @@ pub trait Defs {
     }
 
     /// The bits of an integer constant that no specialization can change.
-    #[inline]
+    #[inline(always)]
     fn integer(&self, id: Id) -> Option<u64> {
         let def = self.def(id).filter(|def| matches!(def.op(), Op::Constant | Op::ConstantNull))?;
         let Type::Int { bits: bits @ 1..=64, .. } = self.kind(def.ty()) else { return None };

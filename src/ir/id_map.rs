@@ -48,6 +48,10 @@ impl<T> Default for ScratchMap<T> {
 }
 
 impl<T> ScratchMap<T> {
+    pub fn with_capacity(entries: usize) -> Self {
+        Self { positions: IdMap::default(), entries: Vec::with_capacity(entries) }
+    }
+
     #[inline]
     pub fn get(&self, id: Id) -> Option<&T> {
         self.entries.get(self.positions[id] as usize).filter(|entry| entry.0 == id).map(|entry| &entry.1)

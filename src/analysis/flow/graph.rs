@@ -130,6 +130,13 @@ fn follow<'m>(edges: &[(Edge<'m>, Link)], mut next: Link) -> impl Iterator<Item 
 }
 
 impl<'m> Graph<'m> {
+    /// Room that is never used costs no memory, and growing would copy everything.
+    pub fn for_instructions(count: usize) -> Self {
+        let (nodes, edges, causes) =
+            (Vec::with_capacity(count), Vec::with_capacity(2 * count), Vec::with_capacity(count));
+        Self { nodes, edges, causes, ..Self::default() }
+    }
+
     pub fn next_node(&self) -> Node {
         Node(self.nodes.len() as u32)
     }

@@ -102,7 +102,7 @@ impl Classes {
     }
 
     pub fn only(self) -> Option<StorageClass> {
-        self.iter().next().filter(|_| !self.is_mixed()).map(|(_, class)| class)
+        self.bits.is_power_of_two().then(|| Self::KNOWN[self.bits.trailing_zeros() as usize])
     }
 
     /// Whether any of them has a tag other than zero.

@@ -7,6 +7,7 @@ use crate::ir::{
     BlockExt, Chain, Decoration, Defs, Function, Id, Index, InstructionExt, Op, Type, Use, pointer_use, successors,
 };
 use rustc_hash::FxHashMap;
+use std::cell::OnceCell;
 use std::cmp::Ordering;
 
 /// The most elements that one load, store or initializer may move, since each gets its own access.
@@ -77,7 +78,8 @@ pub struct Examiner<'a, 'm> {
     index: &'a Index<'m>,
     layout: &'a Layout,
     webs: &'a Webs<'m>,
-    contents: Contents,
+    /// Arrays that fit a vector do without it.
+    contents: OnceCell<Contents>,
     opaque: TypeSet,
     laid_out: TypeSet,
     packed: TypeSet,
@@ -92,7 +94,7 @@ impl<'a, 'm> Examiner<'a, 'm> {
             index,
             layout,
             webs,
-            contents: Contents::new(index, layout, webs),
+            contents: OnceCell::new(),
             opaque: opaque_types(index),
             laid_out: TypeSet::laid_out(index),
             packed: TypeSet::containing(index, |ty| index.has(ty.id(), Decoration::CPacked)),
@@ -109,8 +111,9 @@ impl<'a, 'm> Examiner<'a, 'm> {
         }
         let (element, rows) = self.shape(web)?;
         web.operations.iter().try_for_each(|operation| self.check(element, operation))?;
-        let is_constant = web.variables.iter().all(|variable| self.contents.of(variable.id()).is_some());
-        if is_constant && web.variables.iter().all(|variable| variable.owner.is_none()) {
+        let contents = || self.contents.get_or_init(|| Contents::new(index, self.layout, self.webs));
+        let is_constant = || web.variables.iter().all(|variable| contents().of(variable.id()).is_some());
+        if web.variables.iter().all(|variable| variable.owner.is_none()) && is_constant() {
             return Err("it is a constant table".into());
         }
         let accesses = || web.operations.iter().filter(|operation| operation.is_access(index));
@@ -123,7 +126,7 @@ impl<'a, 'm> Examiner<'a, 'm> {
             is_scalar && variable.owner.is_none_or(|owner| accesses().all(|access| access.function == owner))
         });
         if components.is_none() {
-            if is_constant {
+            if is_constant() {
                 return Err("it only ever holds one constant, which is for hoist-tables".into());
             }
             if !web.operations.iter().any(|operation| is_dynamic(index, operation.inst)) && web.cells.is_empty() {

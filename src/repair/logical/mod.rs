@@ -132,7 +132,7 @@ fn rewrite_all<'i, 'm>(
 ) -> Result<Vec<Function>> {
     let flow = &plan.origins.flow;
     let arena = Bump::new();
-    let (mut forms, mut values) = (Forms::new(plan), ScratchMap::default());
+    let (mut forms, mut values) = (Forms::new(plan), ScratchMap::with_capacity(flow.graph.nodes().len()));
     edit::retag_debug_pointers(editor, StorageClass::Generic, StorageClass::Function);
     for variable in flow.index.globals().filter(|variable| flow.node(None, variable.id()).is_some()) {
         Rewriter::new(plan, &mut forms, &mut values, &arena, editor, None)

@@ -70,15 +70,12 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
 
     /// Under `VariablePointersStorageBuffer` alone a choice must keep to one buffer, over all calls.
     pub fn chosen_buffers(&self, instance: Instance) -> Vec<u32> {
-        let choices = self
-            .origins
-            .flow
-            .function(instance)
-            .body()
-            .filter(|inst| !self.request.rules.spans_buffers && matches!(inst.op(), Op::Select | Op::Phi));
-        let real = choices
-            .filter_map(|inst| self.origins.flow.node(Some(instance), inst.id()))
-            .filter(|&node| self.is_real(node));
+        let flow = &self.origins.flow;
+        if self.request.rules.spans_buffers || !flow.index.may_have(&[Op::Select, Op::Phi]) {
+            return Vec::new();
+        }
+        let choices = flow.function(instance).body().filter(|inst| matches!(inst.op(), Op::Select | Op::Phi));
+        let real = choices.filter_map(|inst| flow.node(Some(instance), inst.id())).filter(|&node| self.is_real(node));
         real.flat_map(|node| self.places(node)).map(|place| self.origins.places.root(place.root).id).collect()
     }
 

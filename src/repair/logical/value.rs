@@ -5,7 +5,7 @@ use super::rewrite::Rewriter;
 use crate::analysis::flow::{Node, Origin};
 use crate::analysis::logical::{Descriptor, Shape, Source, Step};
 use crate::diag::{Diagnostic, Result};
-use crate::ir::{Defs, Id, Ids, Instruction, Op, Pointer, StorageClass, Type};
+use crate::ir::{Defs, Id, Ids, Instruction, InstructionExt, Op, Pointer, StorageClass, Type};
 use crate::repair::lowering;
 use smallvec::SmallVec;
 
@@ -118,7 +118,12 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
     /// An index as a 32-bit unsigned integer. Indices count as signed, whatever their type.
     pub fn as_uint(&mut self, index: Id) -> Id {
         let (uint, editor) = (self.body.editor.uint_type(), &mut *self.body.editor);
-        match (editor.signed_integer(index), editor.kind(editor.type_of(index))) {
+        let Some(ty) =
+            editor.def(index).filter(|def| def.ty() != uint || def.op().is_constant()).map(InstructionExt::ty)
+        else {
+            return index;
+        };
+        match (editor.signed_integer(index), editor.kind(ty)) {
             (Some(constant), _) => editor.uint(constant as u32),
             (_, Type::Int { bits: 32, signed: true }) => self.body.apply(Op::Bitcast, uint, [index]),
             (_, Type::Int { bits, .. }) if bits != 32 => self.body.apply(Op::SConvert, uint, [index]),

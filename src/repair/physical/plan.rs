@@ -4,7 +4,7 @@ use crate::analysis::flow::{Edge, Instance, Node, Role};
 use crate::analysis::physical::{Address, Classes, OpenClasses, Origins};
 use crate::analysis::{CallGraph, Partition};
 use crate::diag::{Diagnostic, Result};
-use crate::ir::{Defs, FunctionExt, Index, InstructionExt, Op, StorageClass, Type, listed};
+use crate::ir::{Defs, FunctionExt, Id, IdMap, Index, InstructionExt, Op, StorageClass, Type, listed};
 use crate::log::Log;
 use crate::repair::functions::variant_label;
 use crate::repair::roots::Roots;
@@ -24,6 +24,7 @@ pub enum Encoding {
 pub struct Plan<'a, 'i, 'm> {
     pub origins: Origins<'i, 'm>,
     pub open: &'a OpenClasses,
+    open_types: IdMap<bool>,
     pub pointer_bits: u32,
     encodings: Vec<Encoding>,
 }
@@ -70,13 +71,21 @@ pub fn release_signatures(index: &Index, calls: &CallGraph, roots: &mut Roots, l
 
 impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
     pub fn new(origins: Origins<'i, 'm>, open: &'a OpenClasses, request: Request) -> Result<Self> {
-        let pointer_bits = origins.flow.index.module.pointer_bits().unwrap_or(64);
-        let mut plan = Self { origins, open, pointer_bits, encodings: Vec::new() };
+        let (index, mut open_types) = (origins.flow.index, IdMap::default());
+        let pointer_bits = index.module.pointer_bits().unwrap_or(64);
+        let types = index.module.types_global_values.iter().map(InstructionExt::id);
+        types.filter(|&ty| open.is_open(index, ty)).for_each(|ty| open_types[ty] = true);
+        let mut plan = Self { origins, open, open_types, pointer_bits, encodings: Vec::new() };
         plan.check_pointers(request.reach)?;
         plan.choose_encodings()?;
         plan.check_named_pointers()?;
         plan.check_integers()?;
         Ok(plan)
+    }
+
+    /// Whether a declared type is a pointer whose class says nothing.
+    pub fn is_open(&self, ty: Id) -> bool {
+        self.open_types[ty]
     }
 
     /// Whether a node is a value that is one pointer, as opposed to bits.
@@ -87,9 +96,9 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
 
     fn rewritten_pointers(&self) -> impl Iterator<Item = Node> {
         let flow = &self.origins.flow;
-        flow.graph.nodes().filter(|&node| {
-            flow.is_live(node) && self.is_pointer(node) && self.open.is_open(flow.index, flow.graph.info(node).ty)
-        })
+        flow.graph
+            .nodes()
+            .filter(|&node| flow.is_live(node) && self.is_open(flow.graph.info(node).ty) && self.is_pointer(node))
     }
 
     fn check_pointers(&self, reach: Reach) -> Result<()> {
@@ -109,11 +118,8 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
                 return Err(class_conflict(&flow.node_label(node), location(), self.origins.trails(node)));
             }
         }
-        let vectors = index
-            .module
-            .types_global_values
-            .iter()
-            .filter(|ty| ty.op() == Op::TypeVector && self.open.is_open(index, ty.id_at(0)));
+        let vectors =
+            index.module.types_global_values.iter().filter(|ty| ty.op() == Op::TypeVector && self.is_open(ty.id_at(0)));
         let untyped = index.module.types_global_values.iter().filter(|ty| ty.op() == Op::TypeUntypedPointerKHR);
         match vectors.chain(untyped).next() {
             Some(ty) => Err(Diagnostic::unsupported(
@@ -200,7 +206,9 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
     /// Refuses the pointers that are made from integers which do not say their class.
     fn check_integers(&self) -> Result<()> {
         let flow = &self.origins.flow;
-        for (site, result) in flow.sites().filter_map(|site| Some((site, flow.node(site.instance, site.inst.id())?))) {
+        let ops = [Op::ConvertUToPtr, Op::Bitcast, Op::PtrAccessChain, Op::InBoundsPtrAccessChain];
+        let sites = flow.sites().take_while(|_| flow.index.may_have(&ops)).filter(|site| ops.contains(&site.inst.op()));
+        for (site, result) in sites.filter_map(|site| Some((site, flow.node(site.instance, site.inst.id())?))) {
             let operand = |position| flow.node(site.instance, site.inst.id_at(position));
             let is_empty = |node| self.origins.classes(node).iter().next().is_none();
             let source = match (site.inst.op(), operand(0), operand(1)) {
@@ -218,7 +226,7 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
                 }
                 _ => continue,
             };
-            if self.open.is_open(flow.index, site.inst.ty()) {
+            if self.is_open(site.inst.ty()) {
                 let message = format!("{} is made from a number that does not say its class", flow.node_label(result));
                 return Err(Diagnostic::unsupported("unknown-origin", message)
                     .at(flow.index.locate(site.inst))
@@ -231,8 +239,10 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
     /// Without tags, addresses of two classes can be equal as numbers.
     fn check_narrow_comparisons(&self) -> Result<()> {
         let flow = &self.origins.flow;
-        for site in
-            flow.sites().filter(|site| self.pointer_bits < 64 && matches!(site.inst.op(), Op::IEqual | Op::INotEqual))
+        for site in flow
+            .sites()
+            .take_while(|_| self.pointer_bits < 64)
+            .filter(|site| matches!(site.inst.op(), Op::IEqual | Op::INotEqual))
         {
             if let [Some(a), Some(b)] = [0, 1].map(|position| flow.node(site.instance, site.inst.id_at(position)))
                 && self.origins.classes(a).union(self.origins.classes(b)).is_mixed()
@@ -267,8 +277,7 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
             self.origins.classes(node).iter().map(|(_, class)| format!("{class:?}")).collect::<Vec<_>>().join(" or ")
         };
         for &(instance, number) in variants {
-            let open =
-                flow.function(instance).parameters.iter().filter(|parameter| self.open.is_open(index, parameter.ty()));
+            let open = flow.function(instance).parameters.iter().filter(|parameter| self.is_open(parameter.ty()));
             let described = open.filter_map(|parameter| {
                 Some((index.label(parameter.id()), names(flow.node(Some(instance), parameter.id())?)))
             });

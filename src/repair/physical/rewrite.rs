@@ -56,7 +56,7 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
     }
 
     pub fn is_open(&self, ty: Id) -> bool {
-        self.plan.open.is_open(self.body.editor.index, ty)
+        self.plan.is_open(ty)
     }
 
     pub fn declared(&self, value: Id) -> Id {

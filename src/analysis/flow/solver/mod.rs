@@ -96,10 +96,11 @@ pub struct Flow<'i, 'm> {
 impl<'i, 'm> Flow<'i, 'm> {
     /// Solves a module without recursion, from the functions whose callers are unknown.
     pub fn solve<M: Model<'m>>(index: &'i Index<'m>, slots: Slots, model: &mut M, roots: &[usize]) -> Result<Self> {
+        let size = index.module.instruction_count();
         let mut flow = Self {
             index,
             slots,
-            graph: Graph::default(),
+            graph: Graph::for_instructions(size),
             placements: IdMap::new(index.module.header.bound),
             instances: Vec::new(),
             calls: Vec::new(),
@@ -119,7 +120,6 @@ impl<'i, 'm> Flow<'i, 'm> {
         for inst in &index.module.types_global_values {
             flow.constrain(model, Site { instance: None, inst })?;
         }
-        let size = index.module.instruction_count();
         let (budget, work_allowed) = (limits::clone_budget(size), limits::analysis_steps(size));
         for &root in roots.iter().rev() {
             let instance = flow.instantiate(root, true);
