@@ -125,6 +125,11 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
         self.instructions.push(inst);
     }
 
+    /// Counts instructions that stay where they are as part of the result.
+    pub fn keep(&mut self, count: usize) {
+        self.editor.spend(count);
+    }
+
     /// Emits an instruction with a fresh result.
     pub fn emit(&mut self, op: Op, ty: Id, operands: Vec<Operand>) -> Id {
         let id = self.editor.fresh();

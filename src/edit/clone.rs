@@ -6,6 +6,7 @@ use crate::ir::{
 };
 use rspirv::binary::Assemble;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::ops::Range;
 
 /// How many annotations and names an editor had when a function was begun.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,8 +44,13 @@ impl<'m> Cloner<'m> {
         Mark(editor.edits.annotations.len(), editor.edits.names.len())
     }
 
+    /// Whether a clone also differs from its original in the debug scopes that it names.
+    pub fn copies_scopes(&self) -> bool {
+        !self.positions.is_empty()
+    }
+
     /// Words that two functions share exactly when they differ only in their own ids.
-    pub fn fingerprint(&mut self, editor: &Editor, function: &Function, mark: Mark) -> Vec<u32> {
+    pub fn fingerprint(&mut self, editor: &Editor, function: &Function, said: Range<Mark>) -> Vec<u32> {
         self.renamed.clear();
         let mut number = Id::MAX;
         function.for_each(|inst| {
@@ -62,7 +68,7 @@ impl<'m> Cloner<'m> {
             }
         };
         function.for_each(&mut add);
-        let said = editor.edits.annotations[mark.0..].iter();
+        let said = editor.edits.annotations[said.start.0..said.end.0].iter();
         said.filter(|inst| self.renamed.get(inst.id_at(0)).is_some()).for_each(add);
         words
     }
@@ -108,7 +114,7 @@ impl<'m> Cloner<'m> {
 
     /// Each function needs a `DebugFunction` of its own, and so its own blocks and variables in that.
     fn clone_debug_scopes(&mut self, editor: &mut Editor<'_, 'm>, function: &Function) {
-        if self.positions.is_empty() {
+        if !self.copies_scopes() {
             return;
         }
         let index = editor.index;

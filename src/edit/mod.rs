@@ -20,7 +20,7 @@ mod signatures;
 mod sweep;
 
 pub use body::Body;
-pub use clone::{Cloner, rename};
+pub use clone::{Cloner, Mark, rename};
 pub use decorations::undecorate;
 pub use editor::{Editor, Edits};
 pub use handles::{Handles, loads_variable, makes_handle};

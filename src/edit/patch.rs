@@ -12,11 +12,6 @@ pub struct Patch {
 }
 
 impl Patch {
-    /// Leaves the next instruction as it is.
-    pub fn keep(&self, body: &mut Body) {
-        body.editor.spend(1);
-    }
-
     /// Puts what has been written to `body`, which must not branch, in place of a later instruction than the last.
     pub fn replace(&mut self, block: usize, position: usize, body: &mut Body) {
         let code = body.drain();

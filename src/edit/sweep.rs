@@ -59,7 +59,15 @@ pub fn sweep(module: &mut Module, optional: impl Fn(&Instruction) -> bool) {
 /// Removes deleted ids from names, decorations and interfaces. Debug information gets `DebugInfoNone` for them.
 pub fn drop_dangling(module: &mut Module) {
     let mut defined = IdMap::<bool>::new(module.header.bound);
-    module.for_each(|inst| defined[inst.id()] = true);
+    let outside = || module.global_inst_iter().chain(module.asides.values().flatten());
+    outside()
+        .chain(module.functions.iter().flat_map(|function| &function.def))
+        .for_each(|inst| defined[inst.id()] = true);
+    // Without names, little mentions what is in a function.
+    if outside().all(|inst| inst.uses().all(|id| defined[id])) {
+        return;
+    }
+    module.functions.iter().for_each(|function| function.for_each(|inst| defined[inst.id()] = true));
     drop_mentions(module, &defined);
 }
 

@@ -114,15 +114,14 @@ impl Module {
     }
 
     /// Replaces the functions. Non-semantic instructions before one that goes move on to the next.
-    pub fn set_functions(&mut self, functions: Vec<Function>) {
-        let old = std::mem::replace(&mut self.sections.functions, functions);
-        self.rehome_asides(old.iter().map(FunctionExt::id).collect());
+    pub fn replace_functions(&mut self, replace: impl FnOnce(Vec<Function>) -> Vec<Function>) {
+        let old = self.functions.iter().map(FunctionExt::id).collect();
+        self.sections.functions = replace(std::mem::take(&mut self.sections.functions));
+        self.rehome_asides(old);
     }
 
     pub fn retain_functions(&mut self, keep: impl FnMut(&Function) -> bool) {
-        let old = self.functions.iter().map(FunctionExt::id).collect();
-        self.sections.functions.retain(keep);
-        self.rehome_asides(old);
+        self.replace_functions(|functions| functions.into_iter().filter(keep).collect());
     }
 
     fn rehome_asides(&mut self, old_functions: Vec<Id>) {

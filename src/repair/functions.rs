@@ -1,18 +1,49 @@
 //! Turns instances into functions: callees first, and those that come out equal shared.
 
+use super::twins::{Entry, Twins};
 use crate::analysis::flow::{Flow, Instance};
 use crate::diag::Result;
 use crate::edit::{Cloner, Editor};
-use crate::ir::{Function, FunctionExt, Id};
-use rustc_hash::FxHashMap;
+use crate::ir::{Function, FunctionExt, Id, Module};
 use smallvec::SmallVec;
+use std::ops::Range;
 
 /// The function that each instance became.
-pub struct Callees(Vec<Id>);
+pub struct Callees {
+    ids: Vec<Id>,
+    /// By function.
+    instances: Vec<SmallVec<[Instance; 4]>>,
+}
 
 impl Callees {
     pub fn id(&self, instance: Instance) -> Id {
-        self.0[instance.number()]
+        self.ids[instance.number()]
+    }
+
+    pub fn is_alone(&self, flow: &Flow, instance: Instance) -> bool {
+        self.instances[flow.position(instance)].len() == 1
+    }
+}
+
+/// What becomes of the module's functions.
+pub struct Successors {
+    written: Vec<Function>,
+    /// For each original, the run of those that takes its place, or `None` if it stays.
+    runs: Vec<Option<Range<usize>>>,
+}
+
+impl Successors {
+    pub fn apply(mut self, module: &mut Module) {
+        module.replace_functions(|originals| {
+            let mut functions = Vec::with_capacity(self.written.len());
+            for (original, run) in originals.into_iter().zip(self.runs) {
+                match run {
+                    Some(run) => functions.extend(self.written[run].iter_mut().map(std::mem::take)),
+                    None => functions.push(original),
+                }
+            }
+            functions
+        });
     }
 }
 
@@ -24,10 +55,17 @@ pub struct Written {
 }
 
 pub struct Emitted {
+    pub functions: Successors,
+    /// The instance behind each written function, and its number among its original's.
+    variants: Vec<(Instance, usize)>,
+}
+
+impl Emitted {
     /// In the order of their originals.
-    pub functions: Vec<Function>,
-    /// The instance behind each defined function, and its number among its original's.
-    pub variants: Vec<(Instance, usize)>,
+    pub fn variants(&mut self, flow: &Flow) -> &[(Instance, usize)] {
+        self.variants.sort_by_key(|&(instance, _)| flow.position(instance));
+        &self.variants
+    }
 }
 
 pub fn emit<'i, 'm>(
@@ -35,51 +73,44 @@ pub fn emit<'i, 'm>(
     bottom_up: &[usize],
     editor: &mut Editor<'i, 'm>,
     keeps_import: impl Fn(Id) -> bool,
-    mut write: impl FnMut(&mut Editor<'i, 'm>, &Callees, Instance) -> Result<Written>,
+    mut write: impl FnMut(&mut Editor<'i, 'm>, &Callees, Instance) -> Result<Option<Written>>,
 ) -> Result<Emitted> {
     let originals = &flow.index.module.functions;
     let mut instances = vec![SmallVec::<[Instance; 4]>::new(); originals.len()];
     flow.instances().for_each(|instance| instances[flow.position(instance)].push(instance));
     let mut cloner = Cloner::new(flow.index);
-    let mut callees = Callees(vec![0; flow.instance_count()]);
-    let mut functions = Vec::with_capacity(flow.instance_count());
-    // For each original, its variants, and where the first is among the functions.
-    let mut placed = vec![(SmallVec::<[Instance; 4]>::new(), 0); originals.len()];
-    let mut known = FxHashMap::default();
+    let mut callees = Callees { ids: vec![0; flow.instance_count()], instances };
+    let (mut written, mut runs) = (Vec::with_capacity(flow.instance_count()), vec![None; originals.len()]);
+    let (mut twins, mut variants) = (Twins::default(), Vec::new());
     for &position in bottom_up {
-        let (variants, first) = &mut placed[position];
-        *first = functions.len();
-        // Clearing a large table for each small function would not be linear.
-        known.clear();
-        known.shrink_to(2 * instances[position].len().max(4));
-        for &instance in &instances[position] {
-            let mark = Cloner::mark(editor);
-            let Written { mut function, distinction } = write(editor, &callees, instance)?;
+        let (original, first, count) = (&originals[position], written.len(), callees.instances[position].len());
+        let mut stays = original.blocks.is_empty() && keeps_import(original.id());
+        twins.restart();
+        for number in 0..count {
+            let (instance, mark) = (callees.instances[position][number], Cloner::mark(editor));
+            let Some(Written { function, distinction }) = write(editor, &callees, instance)? else {
+                (callees.ids[instance.number()], stays) = (original.id(), true);
+                continue;
+            };
             editor.check_growth()?;
-            let key =
-                (instances[position].len() > 1).then(|| (cloner.fingerprint(editor, &function, mark), distinction));
-            if let Some(&twin) = key.as_ref().and_then(|key| known.get(key)) {
-                Cloner::discard(editor, &function, mark);
-                callees.0[instance.number()] = twin;
+            let variant = written.len() - first;
+            written.push(function);
+            let entry = Entry { position: first + variant, said: mark..Cloner::mark(editor), distinction };
+            if let Some(twin) = (count > 1).then(|| twins.find_or_add(&mut cloner, editor, &written, entry)).flatten() {
+                written.pop().inspect(|function| Cloner::discard(editor, function, mark));
+                callees.ids[instance.number()] = written[twin].id();
                 continue;
             }
             // The first keeps the original's ids, and with them its linkage and entry points.
-            if !variants.is_empty() {
-                cloner.make_clone(editor, &mut function, mark, variants.len());
+            if variant > 0 {
+                cloner.make_clone(editor, &mut written[first + variant], mark, variant);
             }
-            known.extend(key.map(|key| (key, function.id())));
-            callees.0[instance.number()] = function.id();
-            variants.push(instance);
-            functions.push(function);
+            callees.ids[instance.number()] = written[first + variant].id();
+            variants.push((instance, variant));
         }
+        runs[position] = (!stays).then_some(first..written.len());
     }
-    let mut emitted = Emitted { functions: Vec::with_capacity(functions.len()), variants: Vec::new() };
-    for (original, (variants, first)) in originals.iter().zip(placed) {
-        emitted.functions.extend((original.blocks.is_empty() && keeps_import(original.id())).then(|| original.clone()));
-        emitted.functions.extend(functions[first..][..variants.len()].iter_mut().map(std::mem::take));
-        emitted.variants.extend(variants.into_iter().zip(0..));
-    }
-    Ok(emitted)
+    Ok(Emitted { functions: Successors { written, runs }, variants })
 }
 
 /// How `--explain` names a variant.

@@ -35,6 +35,8 @@ pub trait Lowering<'e, 'i: 'e, 'm: 'i>: Sized {
     fn split(&mut self, value: Id, node: Node, ty: Id) -> Result<Ids>;
     /// Records that `value` is now these carriers of `node`.
     fn bind(&mut self, value: Id, node: Node, ty: Id, carriers: &[Id]) -> Result<()>;
+    /// Whether an instruction is right as it stands, given that all others in its function are, and all signatures.
+    fn is_sound(&mut self, inst: &'m Instruction) -> Result<bool>;
     /// Writes any other instruction.
     fn instruction(&mut self, inst: &'m Instruction) -> Result<()>;
 }
@@ -79,7 +81,8 @@ struct Writer<'a, 'i, 'm, L> {
     reachable: OnceCell<FxHashSet<Id>>,
 }
 
-/// Writes `instance`. `optional` picks the original instructions that may go if they end up unused.
+/// Writes `instance`, unless it is its function's only one and needs nothing. `optional` picks the original
+/// instructions that may go if they end up unused.
 pub fn write<'e, 'i: 'e, 'm: 'i>(
     lowering: impl Lowering<'e, 'i, 'm>,
     flow: &Flow<'i, 'm>,
@@ -87,7 +90,7 @@ pub fn write<'e, 'i: 'e, 'm: 'i>(
     instance: Instance,
     pruner: &mut Pruner,
     optional: impl Fn(&Instruction) -> bool,
-) -> Result<Function> {
+) -> Result<Option<Function>> {
     let original = flow.function(instance);
     let mut writer = Writer {
         lowering,
@@ -98,6 +101,10 @@ pub fn write<'e, 'i: 'e, 'm: 'i>(
         incoming: FxHashMap::default(),
         reachable: OnceCell::new(),
     };
+    if callees.is_alone(flow, instance) && writer.needs_nothing()? {
+        writer.lowering.body().keep(original.size());
+        return Ok(None);
+    }
     let located = |inst: &Instruction, error: Diagnostic| error.at(flow.index.locate(inst));
     let (def, parameters) = writer.signature(original)?;
     // What each block hands to the pointer phis of its successors.
@@ -140,10 +147,45 @@ pub fn write<'e, 'i: 'e, 'm: 'i>(
         end: original.end.clone(),
     };
     pruner.prune(&mut function, |inst| inst.id() >= bound || optional(inst));
-    Ok(function)
+    Ok(Some(function))
 }
 
 impl<'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'_, 'i, 'm, L> {
+    fn needs_nothing(&mut self) -> Result<bool> {
+        let (flow, instance) = (self.flow, self.instance);
+        if !self.keeps_signature(instance)? {
+            return Ok(false);
+        }
+        let function = flow.function(instance);
+        for run in [&function.parameters].into_iter().chain(function.blocks.iter().map(|block| &block.instructions)) {
+            for inst in run {
+                let callee = (inst.op() == Op::FunctionCall).then(|| flow.callee(instance, inst.id())).flatten();
+                if let Some(callee) = callee
+                    && (self.callees.id(callee) != inst.id_at(0) || !self.keeps_signature(callee)?)
+                {
+                    return Ok(false);
+                }
+                if !self.lowering.is_sound(inst)? {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    fn keeps_signature(&mut self, instance: Instance) -> Result<bool> {
+        let (flow, function) = (self.flow, self.flow.function(instance));
+        let parameters =
+            function.parameters.iter().filter_map(|inst| Some((flow.node(Some(instance), inst.id())?, inst.ty())));
+        for (node, declared) in parameters.chain(flow.returned(instance).map(|node| (node, function.return_type()))) {
+            if !matches!(self.lowering.carriers(node, declared)?[..], [Carrier { ty, suffix: None }] if ty == declared)
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     fn ids_for(&mut self, value: Id, carriers: &[Carrier]) -> Ids {
         let editor = &mut self.lowering.body().editor;
         let id_for = |carrier: &Carrier| {

@@ -10,10 +10,11 @@ mod lowering;
 mod misfiled;
 mod physical;
 mod roots;
+mod twins;
 
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{self, Edits};
-use crate::ir::{Function, Id, InstructionExt, Module};
+use crate::ir::{Id, InstructionExt, Module};
 use crate::log::Log;
 use crate::profile::Rules;
 use roots::Roots;
@@ -46,7 +47,7 @@ impl<'a> Request<'a> {
 
 /// A module's new functions, and what goes with them.
 struct Repaired {
-    functions: Vec<Function>,
+    functions: functions::Successors,
     edits: Edits,
     /// The old declarations that go unless something still uses them.
     outdated: FxHashSet<Id>,
@@ -57,7 +58,7 @@ impl Repaired {
     fn apply(self, module: &mut Module, roots: &Roots, finish: impl FnOnce(&mut Module)) {
         let bound = module.header.bound;
         self.edits.apply(module);
-        module.set_functions(self.functions);
+        self.functions.apply(module);
         roots.drop_exports(module);
         finish(module);
         edit::sweep(module, |inst| self.outdated.contains(&inst.id()) || inst.id() >= bound && !inst.is_extended());

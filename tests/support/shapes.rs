@@ -9,8 +9,9 @@ pub struct Shape {
     pub assembly: fn(usize) -> String,
 }
 
-/// Each is large in one way, and needs repair throughout.
+/// Each is large in one way, and needs repair: the first in one place, the others throughout.
 pub const SHAPES: &[Shape] = &[
+    Shape { name: "one fault", like_libclc: 3_600, assembly: one_fault },
     Shape { name: "functions", like_libclc: 15_000, assembly: functions },
     Shape { name: "blocks", like_libclc: 20_000, assembly: blocks },
     Shape { name: "variables", like_libclc: 22_000, assembly: variables },
@@ -137,6 +138,10 @@ pub fn call_diamonds(depth: usize) -> String {
 }
 
 fn ordinary(count: usize) -> String {
+    one_fault(count).replace("%word = OpAccessChain %ptr", "%word = OpAccessChain %word_ptr")
+}
+
+fn one_fault(count: usize) -> String {
     let decorations = "OpDecorate %lane BuiltIn LocalInvocationIndex\nOpDecorate %Settings Block
         OpMemberDecorate %Settings 0 Offset 0\nOpDecorate %settings DescriptorSet 0\nOpDecorate %settings Binding 2";
     let globals = "%c3 = OpConstant %uint 3\n%c4 = OpConstant %uint 4\n%four = OpTypeArray %uint %c4\n%four_ptr = OpTypePointer Function %four
@@ -168,7 +173,6 @@ fn ordinary(count: usize) -> String {
     shader("", &format!("{globals}\n{constants}"), &repeat(count, step), "", &body)
         .replace("\"main\"", "\"main\" %lane")
         .replace("LocalSize 1 1 1", &format!("LocalSize 1 1 1\n{decorations}"))
-        .replace("%word = OpAccessChain %ptr", "%word = OpAccessChain %word_ptr")
 }
 
 fn kernel_functions(count: usize) -> String {

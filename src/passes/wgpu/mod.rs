@@ -108,10 +108,16 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) -> Result<bool> {
 
 fn apply_rewrites(module: &mut Module, context: &mut Context) -> Result<bool> {
     let (mut rewrites, mut changed) = (REWRITES.iter(), false);
+    // Those that have nothing left to do in the module as it now is. Some are listed twice.
+    let mut idle = Vec::new();
     loop {
         let index = LazyCell::new(|| Index::new(module));
         let done = loop {
             let Some((rewrite, summary)) = rewrites.next() else { return Ok(changed) };
+            if !summary.is_empty() && idle.contains(summary) {
+                continue;
+            }
+            idle.push(*summary);
             match rewrite {
                 Planned(plan) => {
                     let Some(change) = plan(&index, context)? else { continue };
@@ -128,6 +134,7 @@ fn apply_rewrites(module: &mut Module, context: &mut Context) -> Result<bool> {
         if let Some(summary) = done {
             context.log.changed(|| summary.into());
             changed = true;
+            idle.retain(|&known| known == summary);
         }
     }
 }

@@ -22,6 +22,7 @@ mod plan;
 mod refusals;
 mod rewrite;
 mod rows;
+mod sound;
 mod value;
 
 use super::roots::Roots;
@@ -30,7 +31,7 @@ use crate::analysis::logical::Origins;
 use crate::analysis::{CallGraph, legality};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{self, Editor, Edits};
-use crate::ir::{Decoration, Defs, Function, Id, Index, InstructionExt, Module, Op, ScratchMap, StorageClass, Type};
+use crate::ir::{Decoration, Defs, Id, Index, InstructionExt, Module, Op, ScratchMap, StorageClass, Type};
 use crate::log::Log;
 use bumpalo::Bump;
 use forms::Forms;
@@ -129,7 +130,7 @@ fn rewrite_all<'i, 'm>(
     roots: &Roots,
     editor: &mut Editor<'i, 'm>,
     log: &mut Log,
-) -> Result<Vec<Function>> {
+) -> Result<functions::Successors> {
     let flow = &plan.origins.flow;
     let arena = Bump::new();
     let (mut forms, mut values) = (Forms::new(plan), ScratchMap::with_capacity(flow.graph.nodes().len()));
@@ -140,7 +141,7 @@ fn rewrite_all<'i, 'm>(
             .map_err(|error| error.at(flow.index.locate(variable)))?;
     }
     let mut pruner = edit::Pruner::default();
-    let emitted = functions::emit(
+    let mut emitted = functions::emit(
         flow,
         bottom_up,
         editor,
@@ -154,11 +155,11 @@ fn rewrite_all<'i, 'm>(
             let function = lowering::write(rewriter, flow, callees, instance, &mut pruner, |inst| {
                 is_address(inst) && !plan.is_real_variable_pointer(instance, inst)
             })?;
-            Ok(functions::Written { function, distinction: plan.chosen_buffers(instance) })
+            Ok(function.map(|function| functions::Written { function, distinction: plan.chosen_buffers(instance) }))
         },
     )?;
     if log.explain {
-        explain::explain(plan, &forms, &emitted.variants, log);
+        explain::explain(plan, &forms, emitted.variants(flow), log);
     }
     Ok(emitted.functions)
 }

@@ -335,6 +335,10 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
         Ok(())
     }
 
+    fn is_sound(&mut self, inst: &'m Instruction) -> Result<bool> {
+        self.is_plainly_right(inst)
+    }
+
     fn instruction(&mut self, inst: &'m Instruction) -> Result<()> {
         let result = self.node(inst.id());
         if result.is_none() && !inst.ids_from(0).any(|id| self.node(id).is_some()) {

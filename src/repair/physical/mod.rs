@@ -85,7 +85,7 @@ fn rewrite_all(
     let (mut constants, mut forms) = Default::default();
     Rewriter::new(&plan, &forms, &mut constants, &mut editor, None).globals()?;
     let mut pruner = edit::Pruner::default();
-    let emitted = functions::emit(
+    let mut emitted = functions::emit(
         flow,
         &bottom_up,
         &mut editor,
@@ -94,11 +94,11 @@ fn rewrite_all(
             let rewriter = Rewriter::new(&plan, &constants, &mut forms, editor, Some(instance));
             let function =
                 lowering::write(rewriter, flow, callees, instance, &mut pruner, |inst| inst.op() == Op::ConvertPtrToU)?;
-            Ok(functions::Written { function, distinction: Vec::new() })
+            Ok(function.map(|function| functions::Written { function, distinction: Vec::new() }))
         },
     )?;
     if log.explain {
-        plan.explain(&emitted.variants, log);
+        plan.explain(emitted.variants(flow), log);
     }
 
     let globals = &index.module.types_global_values;

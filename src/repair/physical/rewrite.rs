@@ -313,6 +313,11 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
         Ok(())
     }
 
+    fn is_sound(&mut self, inst: &'m Instruction) -> Result<bool> {
+        let has_tag = |id| self.node(id).is_some_and(|node| self.plan.encoding(node) == Encoding::Tagged);
+        Ok(!self.is_affected(inst) && !inst.ids_from(0).any(has_tag))
+    }
+
     fn instruction(&mut self, inst: &'m Instruction) -> Result<()> {
         let compares_integers = inst.op() == Op::ISub || is_integer_comparison(inst.op());
         match () {

@@ -47,7 +47,7 @@ impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
                 if start == Some((number, position)) {
                     self.prologue(original.id(), lanes.supplies[at], lanes)?;
                 } else if !self.is_affected(inst) {
-                    patch.keep(&mut self.body);
+                    self.body.keep(1);
                     continue;
                 }
                 self.instruction(inst, lanes)?;
