@@ -15,8 +15,8 @@ pub struct Editor<'i, 'm> {
     pub(super) edits: Edits,
     /// The new definitions, numbered from 1.
     positions: IdMap<u32>,
-    /// The undecorated types and constants. rspirv's builder would also hand out decorated ones.
-    interned: Option<FxHashMap<Key, Id>>,
+    /// The undecorated constants, and types. rspirv's builder would also hand out decorated ones.
+    interned: [Option<FxHashMap<Key, Id>>; 2],
     /// The interned numbers and simple types that were asked for, by keys that need no allocation.
     recent: FxHashMap<(Op, u32, u64), Id>,
     /// The commonest of those, or 0.
@@ -61,7 +61,7 @@ impl<'i, 'm> Editor<'i, 'm> {
             positions: IdMap::default(),
             recent: FxHashMap::default(),
             uint: 0,
-            interned: None,
+            interned: [None, None],
             ancestors: FxHashMap::default(),
             twins: FxHashMap::default(),
             allowance: (size + limits::growth(size)) as isize,
@@ -127,12 +127,13 @@ impl<'i, 'm> Editor<'i, 'm> {
     }
 
     pub fn intern(&mut self, op: Op, ty: Option<Id>, operands: Vec<Operand>) -> Id {
-        let index = self.index;
-        let interned = self.interned.get_or_insert_with(|| {
+        let (index, table) = (self.index, usize::from(op.is_type()));
+        let interned = self.interned[table].get_or_insert_with(|| {
             // These cannot be declared twice, decorated or not.
             let is_unique =
                 |op: Op| op.is_type() && !matches!(op, Op::TypePointer | Op::TypeArray | Op::TypeRuntimeArray);
-            let globals = index.module.types_global_values.iter().rev();
+            let globals =
+                index.module.types_global_values.iter().rev().filter(|inst| inst.op().is_type() == op.is_type());
             let plain = globals.filter(|inst| {
                 is_internable(inst.op()) && (is_unique(inst.op()) || index.decorations(inst.id()).is_empty())
             });
@@ -143,7 +144,7 @@ impl<'i, 'm> Editor<'i, 'm> {
             return known;
         }
         let id = self.add(op, ty, key.2.clone());
-        self.interned.get_or_insert_default().insert(key, id);
+        self.interned[table].get_or_insert_default().insert(key, id);
         id
     }
 

@@ -19,6 +19,8 @@ pub struct Origins<'i, 'm> {
     pub read_as_numbers: Vec<Node>,
     /// Where the addresses go that are lost track of.
     lost: Option<Node>,
+    /// By node.
+    classes: Vec<Classes>,
     memory: Memory,
     in_transit: FxHashMap<(Option<Instance>, *const Instruction), Node>,
 }
@@ -50,7 +52,8 @@ impl<'i, 'm> Origins<'i, 'm> {
         };
         let flow = Flow::solve(index, slots, &mut model, roots)?;
         let Physical { addresses, memory, in_transit, read_as_numbers, lost, .. } = model;
-        Ok(Self { flow, addresses, read_as_numbers, lost: lost.map(|(sink, _)| sink), memory, in_transit })
+        let classes = flow.graph.nodes().map(|node| classes_of(&addresses, flow.graph.origins(node))).collect();
+        Ok(Self { flow, addresses, read_as_numbers, lost: lost.map(|(sink, _)| sink), classes, memory, in_transit })
     }
 
     /// The node for the bits that a load or store of one pointer moves.
@@ -66,18 +69,7 @@ impl<'i, 'm> Origins<'i, 'm> {
 
     /// The classes of the rewritten pointers at a node.
     pub fn classes(&self, node: Node) -> Classes {
-        let mut classes = Classes::default();
-        for &origin in self.flow.graph.origins(node) {
-            match self.addresses.get(origin) {
-                Some(address) if address.is_open || address.class == StorageClass::CrossWorkgroup => {
-                    classes.insert(address.class);
-                    classes.nullable |= address.target == Target::Wild;
-                }
-                Some(_) => {}
-                None => classes.nullable |= origin != Address::DATA,
-            }
-        }
-        classes
+        self.classes[node.number()]
     }
 
     /// Whether a number may be a rewritten pointer of this class that was lost track of.
@@ -138,4 +130,19 @@ impl<'i, 'm> Origins<'i, 'm> {
             .filter(|&&origin| self.addresses.get(origin).is_some_and(|address| seen.insert(address.class)));
         origins.map(|&origin| self.trail(node, origin)).collect()
     }
+}
+
+fn classes_of(addresses: &Addresses, origins: &[Origin]) -> Classes {
+    let mut classes = Classes::default();
+    for &origin in origins {
+        match addresses.get(origin) {
+            Some(address) if address.is_open || address.class == StorageClass::CrossWorkgroup => {
+                classes.insert(address.class);
+                classes.nullable |= address.target == Target::Wild;
+            }
+            Some(_) => {}
+            None => classes.nullable |= origin != Address::DATA,
+        }
+    }
+    classes
 }

@@ -9,11 +9,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub struct Changes {
     /// The locals, and the pointers into them.
     pub is_hoisted: IdMap<bool>,
+    pub tables: IdMap<Option<Id>>,
     /// The new types of those pointers, and of the variables that hold them.
     pub types: IdMap<Option<Id>>,
     pub signatures: FxHashMap<Id, Id>,
     /// By function's position.
-    is_touched: IdMap<bool>,
+    is_touched: Vec<bool>,
     /// What may only have served the instructions that go.
     leftovers: FxHashSet<Id>,
 }
@@ -24,8 +25,13 @@ fn prepares(inst: &Instruction) -> bool {
 }
 
 impl Changes {
+    pub fn is_empty(&self) -> bool {
+        self.is_touched.is_empty()
+    }
+
     pub fn add(&mut self, index: &Index, web: &Web) {
-        web.functions().for_each(|at| self.is_touched[at as Id] = true);
+        self.is_touched.resize(index.module.functions.len(), false);
+        web.functions().for_each(|at| self.is_touched[at] = true);
         let removed = web.operations.iter().filter(|operation| operation.position == 0 && prepares(operation.inst));
         let mut feeding: Vec<Id> = removed.flat_map(|operation| operation.inst.ids_from(0)).collect();
         while let Some(id) = feeding.pop() {
@@ -39,12 +45,20 @@ impl Changes {
 
     pub fn apply(self, module: &mut Module) {
         let mut pruner = Pruner::default();
-        for (_, function) in (0..).zip(&mut module.functions).filter(|&(at, _)| self.is_touched[at]) {
+        let redirect = |inst: &mut Instruction| inst.uses_mut().for_each(|id| *id = self.tables[*id].unwrap_or(*id));
+        // Debug information may name a local from anywhere.
+        module.sections.types_global_values.iter_mut().chain(module.asides.values_mut().flatten()).for_each(redirect);
+        for (function, _) in module.functions.iter_mut().zip(&self.is_touched).filter(|(_, is_touched)| **is_touched) {
             for block in &mut function.blocks {
                 block.instructions.retain_mut(|inst| {
+                    let subject = if prepares(inst) {
+                        inst.id_at(0)
+                    } else {
+                        inst.result_id.filter(|_| inst.is_variable()).unwrap_or(0)
+                    };
                     inst.result_type = self.types[inst.id()].or(inst.result_type);
-                    !(inst.is_variable() && self.is_hoisted[inst.id()]
-                        || prepares(inst) && self.is_hoisted[inst.id_at(0)])
+                    redirect(inst);
+                    !self.is_hoisted[subject]
                 });
             }
             if !self.leftovers.is_empty() {

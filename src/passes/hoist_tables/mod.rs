@@ -66,15 +66,14 @@ pub fn run(module: &mut Module, context: &mut Context) -> Result<bool> {
             }
         }
     }
-    if hoister.tables_of.is_empty() {
+    if hoister.changes.is_empty() {
         return Ok(false);
     }
     hoister.retype_functions();
-    let Hoister { editor, dropped, tables_of, changes, .. } = hoister;
+    let Hoister { editor, dropped, changes, .. } = hoister;
     editor.finish()?.apply(module);
     changes.apply(module);
     dropped.apply(module);
-    edit::substitute(module, &tables_of);
     edit::drop_dangling(module);
     edit::complete_interfaces(module);
     Ok(true)
@@ -91,7 +90,6 @@ struct Hoister<'a, 'i, 'm> {
     declared: FxHashMap<Id, Id>,
     globals: usize,
     constant_bytes: u64,
-    tables_of: FxHashMap<Id, Id>,
     changes: Changes,
     dropped: DroppedExports,
 }
@@ -117,7 +115,6 @@ impl<'a, 'i, 'm> Hoister<'a, 'i, 'm> {
             declared: FxHashMap::default(),
             globals: index.globals().count(),
             constant_bytes,
-            tables_of: FxHashMap::default(),
             changes: Changes::default(),
             dropped: DroppedExports::default(),
         }
@@ -170,8 +167,7 @@ impl<'a, 'i, 'm> Hoister<'a, 'i, 'm> {
                 let (label, ty) = (variable.label(index), index.type_name(variable.ty));
                 format!("hoisted {label} ({ty}) to {} table", if existing.is_some() { "an equal" } else { "a new" })
             });
-            self.tables_of.insert(variable.id(), table);
-            self.changes.is_hoisted[variable.id()] = true;
+            (self.changes.tables[variable.id()], self.changes.is_hoisted[variable.id()]) = (Some(table), true);
         }
         self.changes.add(index, web);
         for &(function, inst) in &web.pointers {
