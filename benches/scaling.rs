@@ -8,6 +8,7 @@ mod measure;
 mod support;
 
 use measure::{median, milliseconds};
+use rspirv::binary::Assemble;
 use spirv_stow::{Options, Pass, Validation};
 use std::path::Path;
 use std::time::Duration;
@@ -34,6 +35,8 @@ struct Figures {
     library: Duration,
     /// Loading and writing the output, in process.
     floor: Duration,
+    /// The same with rspirv's own loader, which checks less.
+    stock: Duration,
 }
 
 fn time(shape: &Shape, scale: f64, work: &str, scratch: &Path) -> Option<Figures> {
@@ -55,6 +58,7 @@ fn time(shape: &Shape, scale: f64, work: &str, scratch: &Path) -> Option<Figures
             peak: measure::peak_memory(&line),
             library: measure::library(&flags, &[module]),
             floor: median(|| (), || drop(spirv_stow::reencode(&written).unwrap())),
+            stock: median(|| (), || drop(rspirv::dr::load_words(&written).unwrap().assemble())),
         }
     })
 }
@@ -65,9 +69,9 @@ fn main() {
     let word = arguments.get(1).map_or("", String::as_str);
     let scratch = tempfile::tempdir().unwrap();
     println!(
-        "| shape | work | MB in | command | peak MB | against a tenth: time | memory | library | against the floor |"
+        "| shape | work | MB in | command | peak MB | against a tenth: time | memory | library | against the floor | against rspirv's |"
     );
-    println!("|{}", " --- |".repeat(9));
+    println!("|{}", " --- |".repeat(10));
     let rows = OTHER_WORK.map(|work| (&ORDINARY, work)).into_iter().chain(SHAPES.iter().map(|shape| (shape, REPAIR)));
     for (shape, work) in rows.filter(|(shape, work)| shape.name.contains(word) || work.contains(word)) {
         let name = format!(
@@ -80,7 +84,7 @@ fn main() {
             continue;
         };
         println!(
-            "| {name} | {:.1} | {} | {:.0} | {:.1}x | {:.1}x | {} | {:.1}x |",
+            "| {name} | {:.1} | {} | {:.0} | {:.1}x | {:.1}x | {} | {:.1}x | {:.1}x |",
             large.bytes as f64 / 1e6,
             milliseconds(large.command),
             large.peak,
@@ -88,6 +92,7 @@ fn main() {
             large.peak / small.peak,
             milliseconds(large.library),
             large.library.div_duration_f64(large.floor),
+            large.library.div_duration_f64(large.stock),
         );
     }
 }

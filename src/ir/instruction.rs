@@ -165,8 +165,10 @@ impl InstructionExt for Instruction {
         (0..self.operands.len() / 2).map(|pair| (self.id_at(2 * pair), self.id_at(2 * pair + 1)))
     }
 
+    #[inline]
     fn operation(&self) -> (Op, &[Operand]) {
-        match self.operands.split_first() {
+        // Operands lie elsewhere in memory, so the opcode is asked first.
+        match self.operands.split_first().filter(|_| self.op() == Op::SpecConstantOp) {
             Some((Operand::LiteralSpecConstantOpInteger(op), rest)) => (*op, rest),
             _ => (self.op(), &self.operands),
         }

@@ -2,7 +2,7 @@
 
 use super::{Flow, Instance, Node, Origin, OriginList, Site};
 use crate::diag::Result;
-use crate::ir::Instruction;
+use crate::ir::{Instruction, Op};
 use smallvec::SmallVec;
 use std::hash::Hash;
 
@@ -23,6 +23,10 @@ pub trait Model<'m> {
     /// What an instance knows of one argument.
     type Argument: Clone + Eq + Hash;
 
+    /// Whether an instruction can matter even if its result is not followed.
+    fn heeds(_op: Op) -> bool {
+        true
+    }
     /// Adds the rules for an instruction that is not a plain movement of values.
     fn constrain(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>) -> Result<()>;
     /// Acts on an origin that has reached a watched operand.

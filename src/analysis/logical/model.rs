@@ -182,6 +182,10 @@ impl Logical<'_> {
 impl<'m> Model<'m> for Logical<'_> {
     type Argument = Argument;
 
+    fn heeds(op: Op) -> bool {
+        matches!(op, Op::Store | Op::CopyMemory)
+    }
+
     fn constrain(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>) -> Result<()> {
         let (inst, index) = (site.inst, flow.index);
         let first = inst.operands.iter().position(|operand| operand.id_ref_any().is_some()).unwrap_or(0);

@@ -124,6 +124,10 @@ impl Places {
         self.places.get((origin.0 as usize).checked_sub(1)?)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Place> {
+        self.places.iter()
+    }
+
     pub fn root(&self, root: RootId) -> &Root {
         &self.roots[root.number()]
     }

@@ -3,7 +3,7 @@
 use super::plan::Plan;
 use super::value::Native;
 use crate::analysis::flow::{Node, Origin};
-use crate::analysis::logical::{RootId, Shape, Step};
+use crate::analysis::logical::{Place, RootId, Shape, Step};
 use crate::analysis::{TypeSet, legality};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::Editor;
@@ -78,8 +78,16 @@ impl Forms {
         Ok(ty)
     }
 
+    #[inline]
     pub fn pointer(&mut self, plan: &Plan, editor: &mut Editor, origin: Origin) -> Result<Pointer> {
         let place = plan.origins.places.get(origin).ok_or_else(|| Diagnostic::internal("null has no type"))?;
+        if self.root_types[place.root.number()] == Some(plan.origins.places.root(place.root).ty) {
+            return Ok(place.pointer);
+        }
+        self.retyped_pointer(plan, editor, place)
+    }
+
+    fn retyped_pointer(&mut self, plan: &Plan, editor: &mut Editor, place: &Place) -> Result<Pointer> {
         let step = |ty, step: &Step, editor: &Editor| match *step {
             Step::Member(member) => editor.part(ty, member).unwrap_or(0),
             Step::Index | Step::Descriptor(_) => editor.part(ty, 0).unwrap_or(0),

@@ -126,7 +126,12 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
     /// An offset past the end is undefined, but may have been meant to run on into what follows. Where nothing
     /// follows, a condition may guard it: one function can serve arrays of several lengths. A pointer that is not
     /// accessed may stand at the end, or before the start.
+    #[inline]
     pub fn check_bounds(&mut self, value: &Located<'p>, place: &Place, is_accessed: bool) -> Result<()> {
+        if value.is_offset || value.overshoot != 0 { self.check_offset(value, place, is_accessed) } else { Ok(()) }
+    }
+
+    fn check_offset(&mut self, value: &Located<'p>, place: &Place, is_accessed: bool) -> Result<()> {
         let is_certain = is_accessed
             && self.body.is_in_entry_block()
             && self.instance.is_some_and(|own| self.plan.origins.flow.is_fixed(own));

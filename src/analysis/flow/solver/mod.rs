@@ -190,12 +190,19 @@ impl<'i, 'm> Flow<'i, 'm> {
         instance
     }
 
-    fn constrain_body(&mut self, model: &mut impl Model<'m>, instance: Instance) -> Result<()> {
+    fn constrain_body<M: Model<'m>>(&mut self, model: &mut M, instance: Instance) -> Result<()> {
         let first_call = self.calls.len();
         self.instances[instance.number()].calls = first_call..first_call;
         for block in &self.function(instance).blocks {
             for inst in &block.instructions {
-                self.constrain(model, Site { instance: Some(instance), inst })?;
+                let site = Site { instance: Some(instance), inst };
+                if let Some(kind) = Arithmetic::of(self.index, inst) {
+                    self.arithmetic[kind as usize].push(site);
+                }
+                let is_followed = !matches!(self.placements[inst.id()], Placement::Untracked);
+                if is_followed || matches!(inst.op(), Op::FunctionCall | Op::ReturnValue) || M::heeds(inst.op()) {
+                    self.constrain(model, site)?;
+                }
             }
         }
         self.instances[instance.number()].calls.end = self.calls.len();
@@ -208,9 +215,6 @@ impl<'i, 'm> Flow<'i, 'm> {
         let result = self.node(site.instance, inst.id());
         let literals = || (0..inst.operands.len()).filter_map(|at| inst.literal_at(at));
         let ids = || inst.ids_from(0);
-        if let Some(kind) = Arithmetic::of(index, inst) {
-            self.arithmetic[kind as usize].push(site);
-        }
         match (inst.operation().0, result, site.instance) {
             (Op::FunctionCall, _, Some(caller))
                 if index.function(inst.id_at(0)).is_some_and(|callee| !callee.blocks.is_empty()) =>
