@@ -10,6 +10,8 @@ pub const NESTING: u32 = 255;
 pub const POINTERS_PER_TYPE: u32 = 4096;
 /// Places that one pointer may point to.
 pub const ORIGINS_PER_POINTER: usize = 4096;
+/// Rounds of analysis in a shader's repair. Each settles all that it finds, so few are ever needed.
+pub const REPAIR_ROUNDS: usize = 27;
 /// Module-scope variables in an output: SPIR-V's universal limit.
 pub const GLOBAL_VARIABLES: usize = 65_535;
 /// Parameters of one function in an output: SPIR-V's universal limit.

@@ -32,15 +32,13 @@ use crate::analysis::{CallGraph, legality};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{self, Editor, Edits};
 use crate::ir::{Decoration, Defs, Id, Index, InstructionExt, Module, Op, ScratchMap, StorageClass, Type};
+use crate::limits::REPAIR_ROUNDS;
 use crate::log::Log;
 use bumpalo::Bump;
 use forms::Forms;
 use plan::{Plan, Revision};
 use rewrite::Rewriter;
 use rustc_hash::{FxHashMap, FxHashSet};
-
-/// Each round settles all that it finds, so few are ever needed.
-const ROUNDS: usize = 27;
 
 /// What one round of analysis leads to.
 enum Step {
@@ -53,7 +51,7 @@ enum Step {
 pub fn run(module: &mut Module, mut request: Request, log: &mut Log) -> Result<bool> {
     let (mut roots, mut pinned) = (Roots::new(request.keep_exports), FxHashSet::default());
     let mut preparations = [device_addresses::add_views, flat_offsets::resolve_constants].into_iter();
-    for number in 0..ROUNDS {
+    for number in 0..REPAIR_ROUNDS {
         let index = Index::new(module);
         let calls = CallGraph::new(&index);
         if number == 0 {
@@ -85,7 +83,7 @@ pub fn run(module: &mut Module, mut request: Request, log: &mut Log) -> Result<b
             }
         }
     }
-    Err(Diagnostic::limit(format!("the module's pointers do not settle within {ROUNDS} rounds of analysis")))
+    Err(Diagnostic::limit(format!("the module's pointers do not settle within {REPAIR_ROUNDS} rounds of analysis")))
 }
 
 fn round(
