@@ -16,8 +16,10 @@ pub struct Index<'m> {
     locals: Vec<(usize, &'m Instruction)>,
     /// Of the opcodes before `OpEnqueueKernel`, only a call takes a function.
     callers: Vec<(usize, &'m Instruction)>,
-    /// Those in functions. Extensions' opcodes wrap around.
-    opcodes: [bool; CORE_OPCODES],
+    /// Those in functions, each once.
+    opcodes: Vec<Op>,
+    /// The same by number, where extensions' opcodes wrap around and the latest counts.
+    opcode_slots: [Option<Op>; CORE_OPCODES],
     decorations: OnceCell<IdLists<Applied<'m>>>,
     names: OnceCell<IdLists<&'m Instruction>>,
     /// Each function's first `OpEntryPoint`.
@@ -77,14 +79,18 @@ impl Defs for Index<'_> {
 impl<'m> Index<'m> {
     pub fn new(module: &'m Module) -> Self {
         let (mut defs, mut positions) = (IdMap::new(module.header.bound), IdMap::new(module.header.bound));
-        let (mut locals, mut callers, mut opcodes) = (Vec::new(), Vec::new(), [false; CORE_OPCODES]);
+        let (mut locals, mut callers, mut opcodes) = (Vec::new(), Vec::new(), Vec::new());
+        let mut opcode_slots = [None; CORE_OPCODES];
         let mut define = |inst: &'m Instruction| inst.result_id.inspect(|&id| defs[id] = Some(inst));
         module.global_inst_iter().chain(module.asides.values().flatten()).for_each(|inst| _ = define(inst));
         for (position, function) in module.functions.iter().enumerate() {
             positions[function.id()] = position as u32 + 1;
             function.for_each(|inst| {
                 define(inst);
-                opcodes[inst.op() as usize % CORE_OPCODES] = true;
+                let op = inst.op();
+                if opcode_slots[op as usize % CORE_OPCODES].replace(op) != Some(op) && !opcodes.contains(&op) {
+                    opcodes.push(op);
+                }
                 if inst.is_variable() {
                     locals.push((position, inst));
                 } else if inst.op() == Op::FunctionCall || inst.op() as u32 >= Op::EnqueueKernel as u32 {
@@ -93,12 +99,23 @@ impl<'m> Index<'m> {
             });
         }
         let (decorations, names, entries) = Default::default();
-        Self { module, defs, positions, locals, callers, opcodes, decorations, names, entries }
+        Self { module, defs, positions, locals, callers, opcodes, opcode_slots, decorations, names, entries }
     }
 
     /// Whether a function may have one of these instructions. If not, a scan for them can be spared.
     pub fn may_have(&self, ops: &[Op]) -> bool {
-        ops.iter().any(|&op| self.opcodes[op as usize % CORE_OPCODES])
+        ops.iter().any(|&op| self.opcode_slots[op as usize % CORE_OPCODES].is_some())
+    }
+
+    /// Whether a function has an instruction whose opcode is picked. It takes no scan.
+    pub fn has_opcode(&self, picks: impl Fn(Op) -> bool) -> bool {
+        self.opcodes.iter().any(|&op| picks(op))
+    }
+
+    /// The instructions in functions whose opcodes are picked. If there are none, it takes no scan.
+    pub fn code_with(&self, picks: impl Fn(Op) -> bool) -> impl Iterator<Item = &'m Instruction> {
+        let functions = if self.has_opcode(&picks) { &self.module.functions[..] } else { &[] };
+        functions.iter().flat_map(FunctionExt::body).filter(move |inst| picks(inst.op()))
     }
 
     /// The variables in functions, each with its function's position.

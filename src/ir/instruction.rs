@@ -175,8 +175,13 @@ impl InstructionExt for Instruction {
     }
 
     fn is_atomic(&self) -> bool {
-        self.op() as u32 >= Op::AtomicLoad as u32 && self.class.opname.starts_with("Atomic")
+        is_atomic(self.class)
     }
+}
+
+#[inline]
+pub fn is_atomic(grammar: Grammar) -> bool {
+    grammar.opcode as u32 >= Op::AtomicLoad as u32 && grammar.opname.starts_with("Atomic")
 }
 
 /// `Operand::id_ref_any`, where it can be inlined into the scans that every pass runs.

@@ -26,3 +26,7 @@ pub fn is_logical_operation(op: Op) -> bool {
 pub fn is_pointer_comparison(op: Op) -> bool {
     is_between(op, Op::PtrEqual, Op::PtrDiff)
 }
+
+pub fn is_atomic(op: Op) -> bool {
+    super::instruction::grammar(op as u32).is_some_and(super::instruction::is_atomic)
+}

@@ -2,7 +2,9 @@
 
 use crate::diag::Result;
 use crate::edit::{self, Body, Editor, Edits};
-use crate::ir::{Block, BlockExt, Decoration, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Module};
+use crate::ir::{
+    Block, BlockExt, Decoration, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Module, Op,
+};
 use rustc_hash::FxHashMap;
 
 pub use crate::edit::{Plan, declare, planned};
@@ -105,25 +107,27 @@ pub fn code(module: &Module) -> impl Iterator<Item = &Instruction> {
     module.functions.iter().flat_map(FunctionExt::body)
 }
 
-/// Plans to replace the instructions that `wanted` picks by what `lower` pushes.
+/// Plans to replace the instructions that `opcodes` and then `wanted` pick by what `lower` pushes.
 pub fn replace(
     index: &Index,
+    opcodes: impl Fn(Op) -> bool,
     wanted: impl Fn(&Index, &Instruction) -> bool,
     lower: impl FnMut(&mut Body, &Instruction) -> Result<()>,
 ) -> Plan {
-    if !code(index.module).any(|inst| wanted(index, inst)) {
+    if !index.code_with(&opcodes).any(|inst| wanted(index, inst)) {
         return Ok(None);
     }
-    Rewritten::by_instruction(Editor::new(index), |inst| wanted(index, inst), lower)?.plan()
+    Rewritten::by_instruction(Editor::new(index), |inst| opcodes(inst.op()) && wanted(index, inst), lower)?.plan()
 }
 
 /// Like [`replace`], where `compute` gives a value to stand for each instruction's result.
 pub fn replace_values(
     index: &Index,
+    opcodes: impl Fn(Op) -> bool,
     wanted: impl Fn(&Index, &Instruction) -> bool,
     mut compute: impl FnMut(&mut Body, &Instruction) -> Result<Id>,
 ) -> Plan {
-    replace(index, wanted, |body, inst| {
+    replace(index, opcodes, wanted, |body, inst| {
         let value = compute(body, inst)?;
         body.define_as(inst.id(), inst.ty(), value);
         Ok(())

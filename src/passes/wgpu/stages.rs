@@ -38,14 +38,14 @@ pub fn assume_zero_base(index: &Index, context: &mut Context) -> Plan {
 }
 
 pub fn kill_terminations(index: &Index, _: &mut Context) -> Plan {
-    replace(index, |_, inst| inst.op() == Op::TerminateInvocation, |body, _| keep(body, &statement(Op::Kill, [])))
+    replace(index, |op| op == Op::TerminateInvocation, |_, _| true, |body, _| keep(body, &statement(Op::Kill, [])))
 }
 
 /// A demoted invocation goes on for the sake of its neighbours' derivatives. So it sets a flag here,
 /// and is killed as the entry point returns.
 pub fn defer_demotion(index: &Index, _: &mut Context) -> Plan {
     let module = index.module;
-    if !code(module).any(|inst| inst.op() == Op::DemoteToHelperInvocation) {
+    if !index.has_opcode(|op| op == Op::DemoteToHelperInvocation) {
         return Ok(None);
     }
     let writes_resource = |inst: &&Instruction| {

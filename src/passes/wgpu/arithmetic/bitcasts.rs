@@ -14,23 +14,26 @@ pub fn expand_bitcasts(index: &Index, _: &mut Context) -> Plan {
             && !types.iter().any(|&ty| index.is_narrow(ty));
         index.lanes(types[0]) != index.lanes(types[1]) && !packs_halves
     };
-    let wanted = |index: &Index, inst: &Instruction| {
-        inst.op() == Op::Bitcast && regroups(index, [index.type_of(inst.id_at(0)), inst.ty()])
-    };
-    replace_values(index, wanted, |body, inst| {
-        let (from, to) = (body.editor.type_of(inst.id_at(0)), inst.ty());
-        let size = |ty| body.editor.bits(ty) * body.editor.lanes(ty);
-        if size(from) != size(to) || size(to) == 0 {
-            return Err(Diagnostic::bad_input("type-mismatch", "a bit cast changes the size of its operand"));
-        }
-        let components = body.components(inst.id_at(0), from);
-        let (source, target) = (body.editor.scalar(from), body.editor.scalar(to));
-        let regrouped = match body.editor.bits(target) / body.editor.bits(source) {
-            0 => components.into_iter().flat_map(|whole| cut(body, whole, source, target)).collect(),
-            ratio => components.chunks(ratio as usize).map(|pieces| join(body, pieces, source, target)).collect(),
-        };
-        Ok(body.gather(to, regrouped))
-    })
+    let wanted = |index: &Index, inst: &Instruction| regroups(index, [index.type_of(inst.id_at(0)), inst.ty()]);
+    replace_values(
+        index,
+        |op| op == Op::Bitcast,
+        wanted,
+        |body, inst| {
+            let (from, to) = (body.editor.type_of(inst.id_at(0)), inst.ty());
+            let size = |ty| body.editor.bits(ty) * body.editor.lanes(ty);
+            if size(from) != size(to) || size(to) == 0 {
+                return Err(Diagnostic::bad_input("type-mismatch", "a bit cast changes the size of its operand"));
+            }
+            let components = body.components(inst.id_at(0), from);
+            let (source, target) = (body.editor.scalar(from), body.editor.scalar(to));
+            let regrouped = match body.editor.bits(target) / body.editor.bits(source) {
+                0 => components.into_iter().flat_map(|whole| cut(body, whole, source, target)).collect(),
+                ratio => components.chunks(ratio as usize).map(|pieces| join(body, pieces, source, target)).collect(),
+            };
+            Ok(body.gather(to, regrouped))
+        },
+    )
 }
 
 /// The pieces of a scalar, lowest first.

@@ -8,13 +8,16 @@ use crate::passes::wgpu::rewrite::{Plan, replace_values};
 use crate::passes::wgpu::values::Numbers;
 
 pub fn expand_composites(index: &Index, _: &mut Context) -> Plan {
-    let wanted = |index: &Index, inst: &Instruction| {
-        inst.op() == Op::CopyLogical || inst.op() == Op::Select && index.is_aggregate(inst.ty())
-    };
-    replace_values(index, wanted, |body, inst| match inst.op() {
-        Op::Select => select(body, inst.ty(), inst.id_at(0), [inst.id_at(1), inst.id_at(2)]),
-        _ => copy(body, inst.id_at(0), body.editor.type_of(inst.id_at(0)), inst.ty()),
-    })
+    let wanted = |index: &Index, inst: &Instruction| inst.op() == Op::CopyLogical || index.is_aggregate(inst.ty());
+    replace_values(
+        index,
+        |op| matches!(op, Op::CopyLogical | Op::Select),
+        wanted,
+        |body, inst| match inst.op() {
+            Op::Select => select(body, inst.ty(), inst.id_at(0), [inst.id_at(1), inst.id_at(2)]),
+            _ => copy(body, inst.id_at(0), body.editor.type_of(inst.id_at(0)), inst.ty()),
+        },
+    )
 }
 
 fn copy(body: &mut Body, value: Id, from: Id, to: Id) -> Result<Id> {

@@ -28,17 +28,18 @@ fn opposite(op: Op) -> Option<Op> {
 fn is_wanted(index: &Index, inst: &Instruction) -> bool {
     use Glsl::*;
     match inst.op() {
-        Op::FOrdNotEqual => true,
-        // WGSL has neither.
-        Op::IsNan => true,
         Op::IsInf => index.bits(index.type_of(inst.id_at(0))) <= 32,
-        op if opposite(op).is_some() => true,
-        _ => matches!(index.glsl_op(inst), Some(NMin | NMax | NClamp | Modf | ModfStruct | Frexp | FrexpStruct)),
+        Op::ExtInst => {
+            matches!(index.glsl_op(inst), Some(NMin | NMax | NClamp | Modf | ModfStruct | Frexp | FrexpStruct))
+        }
+        _ => true,
     }
 }
 
 pub fn expand_floats(index: &Index, _: &mut Context) -> Plan {
-    replace_values(index, is_wanted, |body, inst| {
+    // WGSL has no test for NaN or infinity.
+    let opcodes = |op| matches!(op, Op::FOrdNotEqual | Op::IsNan | Op::IsInf | Op::ExtInst) || opposite(op).is_some();
+    replace_values(index, opcodes, is_wanted, |body, inst| {
         let (ty, [a, b]) = (inst.ty(), [0, 1].map(|at| inst.id_at(at)));
         Ok(match (inst.op(), opposite(inst.op())) {
             (Op::IsNan, _) => is_nan(body, body.editor.type_of(a), a),

@@ -9,24 +9,27 @@ use crate::passes::wgpu::values::Numbers;
 
 pub fn expand_integers(index: &Index, _: &mut Context) -> Plan {
     use Op::{IAddCarry, ISubBorrow, SMod, SMulExtended, UMulExtended};
-    let wanted = |_: &Index, inst: &Instruction| {
-        matches!(inst.op(), IAddCarry | ISubBorrow | UMulExtended | SMulExtended | SMod)
-    };
-    replace_values(index, wanted, |body, inst| {
-        let (a, b) = (inst.id_at(0), inst.id_at(1));
-        let ty = body.editor.type_of(a);
-        let pair = match inst.op() {
-            SMod => return Ok(floored_remainder(body, inst.ty(), a, b)),
-            IAddCarry => {
-                let sum = body.apply(Op::IAdd, ty, [a, b]);
-                [sum, one_if_below(body, ty, sum, a)]
-            }
-            ISubBorrow => [body.apply(Op::ISub, ty, [a, b]), one_if_below(body, ty, a, b)],
-            UMulExtended => [body.apply(Op::IMul, ty, [a, b]), high_product(body, ty, a, b)],
-            _ => [body.apply(Op::IMul, ty, [a, b]), signed_high_product(body, ty, a, b)],
-        };
-        Ok(body.apply(Op::CompositeConstruct, inst.ty(), pair))
-    })
+    let opcodes = |op| matches!(op, IAddCarry | ISubBorrow | UMulExtended | SMulExtended | SMod);
+    replace_values(
+        index,
+        opcodes,
+        |_, _| true,
+        |body, inst| {
+            let (a, b) = (inst.id_at(0), inst.id_at(1));
+            let ty = body.editor.type_of(a);
+            let pair = match inst.op() {
+                SMod => return Ok(floored_remainder(body, inst.ty(), a, b)),
+                IAddCarry => {
+                    let sum = body.apply(Op::IAdd, ty, [a, b]);
+                    [sum, one_if_below(body, ty, sum, a)]
+                }
+                ISubBorrow => [body.apply(Op::ISub, ty, [a, b]), one_if_below(body, ty, a, b)],
+                UMulExtended => [body.apply(Op::IMul, ty, [a, b]), high_product(body, ty, a, b)],
+                _ => [body.apply(Op::IMul, ty, [a, b]), signed_high_product(body, ty, a, b)],
+            };
+            Ok(body.apply(Op::CompositeConstruct, inst.ty(), pair))
+        },
+    )
 }
 
 fn one_if_below(body: &mut Body, ty: Id, a: Id, b: Id) -> Id {
@@ -90,8 +93,12 @@ fn wide_operands<'a>(index: &'a Index, inst: &'a Instruction) -> impl Iterator<I
 
 /// An index or count that does not fit 32 bits is out of range anyway.
 pub fn narrow_operands(index: &Index, _: &mut Context) -> Plan {
+    if !index.module.types_global_values.iter().any(|ty| index.bits(ty.id()) == 64) {
+        return Ok(None);
+    }
     replace(
         index,
+        |_| true,
         |index, inst| wide_operands(index, inst).next().is_some(),
         |body, inst| {
             let (index, mut narrowed) = (body.editor.index, inst.clone());

@@ -15,7 +15,8 @@ pub fn expand_shapes(index: &Index, _: &mut Context) -> Plan {
                 && index.lanes(inst.ty()) == 1
         }
     };
-    replace_values(index, wanted, |body, inst| {
+    let opcodes = |op| matches!(op, Op::LogicalAnd | Op::LogicalOr | Op::OuterProduct | Op::ExtInst);
+    replace_values(index, opcodes, wanted, |body, inst| {
         let (ty, [a, b]) = (inst.ty(), [0, 1].map(|at| inst.id_at(at)));
         if inst.op() == Op::OuterProduct {
             return body.build(ty, |body, part, column| {

@@ -42,17 +42,22 @@ fn is_misread(index: &Index, inst: &Instruction) -> bool {
 }
 
 pub fn match_signs(index: &Index, _: &mut Context) -> Plan {
-    replace_values(index, is_misread, |body, inst| {
-        let index = body.editor.index;
-        let (signed, positions) = reading(index, inst).unwrap_or_default();
-        let mut operands = inst.operands.clone();
-        for (at, operand) in operands.iter_mut().enumerate().filter(|(at, _)| positions.contains(at)) {
-            let from = index.type_of(inst.id_at(at));
-            let to = body.editor.with_sign(from, signed);
-            *operand = Operand::IdRef(body.bitcast(inst.id_at(at), from, to));
-        }
-        let ty = index.is_signed(inst.ty()).map_or(inst.ty(), |_| body.editor.with_sign(inst.ty(), signed));
-        let result = body.emit(inst.op(), ty, operands);
-        Ok(body.bitcast(result, ty, inst.ty()))
-    })
+    replace_values(
+        index,
+        |_| true,
+        is_misread,
+        |body, inst| {
+            let index = body.editor.index;
+            let (signed, positions) = reading(index, inst).unwrap_or_default();
+            let mut operands = inst.operands.clone();
+            for (at, operand) in operands.iter_mut().enumerate().filter(|(at, _)| positions.contains(at)) {
+                let from = index.type_of(inst.id_at(at));
+                let to = body.editor.with_sign(from, signed);
+                *operand = Operand::IdRef(body.bitcast(inst.id_at(at), from, to));
+            }
+            let ty = index.is_signed(inst.ty()).map_or(inst.ty(), |_| body.editor.with_sign(inst.ty(), signed));
+            let result = body.emit(inst.op(), ty, operands);
+            Ok(body.bitcast(result, ty, inst.ty()))
+        },
+    )
 }

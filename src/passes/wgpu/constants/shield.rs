@@ -23,6 +23,7 @@ pub fn shield_overrides(index: &Index, _: &mut Context) -> Plan {
     let mut holders = FxHashMap::default();
     replace(
         index,
+        |_| true,
         |index, inst| foldable_operand(index, inst).is_some(),
         |body, inst| {
             let at = foldable_operand(body.editor.index, inst).unwrap_or(0);

@@ -5,16 +5,13 @@ use crate::edit::{self, Body, Editor};
 use crate::ir::{BlockExt, Chain, Defs, Id, IdMap, Index, Instruction, InstructionExt, Op, Type};
 use crate::passes::Context;
 use crate::passes::wgpu::resources::image_operand;
-use crate::passes::wgpu::rewrite::{Plan, Rewritten, code, keep, planned};
+use crate::passes::wgpu::rewrite::{Plan, Rewritten, keep, planned};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// naga loses track of samplers and of row-major matrices in a copy.
 pub fn drop_copies(index: &Index, _: &mut Context) -> Plan {
     let mut originals = FxHashMap::default();
-    if !index.may_have(&[Op::CopyObject]) {
-        return Ok(None);
-    }
-    for copy in code(index.module).filter(|inst| inst.op() == Op::CopyObject) {
+    for copy in index.code_with(|op| op == Op::CopyObject) {
         if matches!(index.kind(copy.ty()), Type::Pointer(_) | Type::Handle) {
             originals.insert(copy.id(), originals.get(&copy.id_at(0)).copied().unwrap_or(copy.id_at(0)));
         }

@@ -23,30 +23,35 @@ pub fn simplify_accesses(index: &Index, _: &mut Context) -> Plan {
         Op::ControlBarrier => barrier_semantics(index, inst) != semantics(index, inst.id_at(2)),
         _ => !is_relaxed && inst.is_atomic() && semantics(index, inst.id_at(2)).intersects(CLASSES),
     };
-    replace(index, wanted, |body, inst| {
-        let index = body.editor.index;
-        match inst.op() {
-            _ if spans_groups && is_shared_access(index, inst) => {
-                Err(missing("accesses that are made visible or available beyond the work group"))
+    replace(
+        index,
+        |_| true,
+        wanted,
+        |body, inst| {
+            let index = body.editor.index;
+            match inst.op() {
+                _ if spans_groups && is_shared_access(index, inst) => {
+                    Err(missing("accesses that are made visible or available beyond the work group"))
+                }
+                Op::Load => keep(body, &Instruction { operands: inst.operands[..1].into(), ..inst.clone() }),
+                Op::Store => keep(body, &Instruction { operands: inst.operands[..2].into(), ..inst.clone() }),
+                Op::CopyMemory => {
+                    let value = body.apply(Op::Load, index.pointee(inst.id_at(1)), [inst.id_at(1)]);
+                    keep(body, &instruction(Op::Store, None, None, id_operands([inst.id_at(0), value])))
+                }
+                Op::ControlBarrier => {
+                    let mut barrier = inst.clone();
+                    barrier.operands[2] =
+                        Operand::IdMemorySemantics(body.editor.uint(barrier_semantics(index, inst).bits()));
+                    keep(body, &barrier)
+                }
+                _ => {
+                    fence_atomic(body, inst);
+                    Ok(())
+                }
             }
-            Op::Load => keep(body, &Instruction { operands: inst.operands[..1].into(), ..inst.clone() }),
-            Op::Store => keep(body, &Instruction { operands: inst.operands[..2].into(), ..inst.clone() }),
-            Op::CopyMemory => {
-                let value = body.apply(Op::Load, index.pointee(inst.id_at(1)), [inst.id_at(1)]);
-                keep(body, &instruction(Op::Store, None, None, id_operands([inst.id_at(0), value])))
-            }
-            Op::ControlBarrier => {
-                let mut barrier = inst.clone();
-                barrier.operands[2] =
-                    Operand::IdMemorySemantics(body.editor.uint(barrier_semantics(index, inst).bits()));
-                keep(body, &barrier)
-            }
-            _ => {
-                fence_atomic(body, inst);
-                Ok(())
-            }
-        }
-    })
+        },
+    )
 }
 
 /// Whether the Vulkan memory model lets barriers carry an access to other work groups. naga drops what says so.

@@ -22,19 +22,24 @@ pub fn is_misread(index: &Index, inst: &Instruction) -> bool {
 }
 
 pub fn emulate_atomics(index: &Index, _: &mut Context) -> Plan {
-    replace_values(index, is_misread, |body, inst| {
-        let (ty, operand, bool) = (inst.ty(), inst.id_at(3), body.editor.bool());
-        let test = match inst.op() {
-            Op::AtomicSMin => Op::SLessThan,
-            Op::AtomicSMax => Op::SGreaterThan,
-            Op::AtomicUMin => Op::ULessThan,
-            _ => Op::UGreaterThan,
-        };
-        Ok(update(body, ty, inst.id_at(0), inst.id_at(1), |body, old| {
-            let wins = body.apply(test, bool, [operand, old]);
-            body.apply(Op::Select, ty, [wins, operand, old])
-        }))
-    })
+    replace_values(
+        index,
+        |op| compares_signed(op).is_some(),
+        is_misread,
+        |body, inst| {
+            let (ty, operand, bool) = (inst.ty(), inst.id_at(3), body.editor.bool());
+            let test = match inst.op() {
+                Op::AtomicSMin => Op::SLessThan,
+                Op::AtomicSMax => Op::SGreaterThan,
+                Op::AtomicUMin => Op::ULessThan,
+                _ => Op::UGreaterThan,
+            };
+            Ok(update(body, ty, inst.id_at(0), inst.id_at(1), |body, old| {
+                let wins = body.apply(test, bool, [operand, old]);
+                body.apply(Op::Select, ty, [wins, operand, old])
+            }))
+        },
+    )
 }
 
 /// The operands that a relaxed atomic starts with.

@@ -4,30 +4,35 @@
 use super::survey::usages;
 use crate::diag::Result;
 use crate::edit::Body;
+use crate::ir::opcodes::is_atomic;
 use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Op, StorageClass, Type};
 use crate::passes::Context;
-use crate::passes::wgpu::rewrite::{Plan, code, replace};
+use crate::passes::wgpu::rewrite::{Plan, replace};
 use crate::passes::wgpu::values::Numbers;
 use rustc_hash::FxHashSet;
 
 pub fn split_bulk_accesses(index: &Index, _: &mut Context) -> Plan {
-    if !code(index.module).any(InstructionExt::is_atomic) {
+    if !index.has_opcode(is_atomic) {
         return Ok(None);
     }
     let usages = usages(index)?.into_values();
     let pointers: FxHashSet<Id> = usages.filter(|usage| usage.has_atomics).flat_map(|usage| usage.bulk).collect();
-    let wanted =
-        |_: &Index, inst: &Instruction| matches!(inst.op(), Op::Load | Op::Store) && pointers.contains(&inst.id_at(0));
-    replace(index, wanted, |body, inst| {
-        let (address, ty) = (inst.id_at(0), body.editor.pointee(inst.id_at(0)));
-        let class = body.editor.pointer_of(address).map_or(StorageClass::Workgroup, |pointer| pointer.class);
-        if inst.op() == Op::Store {
-            return store(body, class, ty, address, inst.id_at(1));
-        }
-        let value = load(body, class, ty, address)?;
-        body.define_as(inst.id(), ty, value);
-        Ok(())
-    })
+    let wanted = |_: &Index, inst: &Instruction| pointers.contains(&inst.id_at(0));
+    replace(
+        index,
+        |op| matches!(op, Op::Load | Op::Store),
+        wanted,
+        |body, inst| {
+            let (address, ty) = (inst.id_at(0), body.editor.pointee(inst.id_at(0)));
+            let class = body.editor.pointer_of(address).map_or(StorageClass::Workgroup, |pointer| pointer.class);
+            if inst.op() == Op::Store {
+                return store(body, class, ty, address, inst.id_at(1));
+            }
+            let value = load(body, class, ty, address)?;
+            body.define_as(inst.id(), ty, value);
+            Ok(())
+        },
+    )
 }
 
 pub fn is_bulk(defs: &impl Defs, ty: Id) -> bool {

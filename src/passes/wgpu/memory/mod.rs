@@ -17,6 +17,7 @@ pub use types::{drop_idle_layout, name_structs_apart};
 pub use words::flatten;
 
 use super::rewrite::code;
+use crate::ir::opcodes::is_atomic;
 use crate::ir::{Decoration, Defs, Id, Index, Instruction, InstructionExt, Module, Op, Operand, StorageClass};
 use spirv::Scope;
 
@@ -49,9 +50,8 @@ fn is_within_group(index: &Index, scope: Id) -> bool {
 /// Whether one work group may rely on seeing what another wrote. That is a data race unless there are
 /// an atomic on a buffer, and something that orders memory beyond the group.
 fn may_span_work_groups(index: &Index) -> bool {
-    let is_on_buffer = |inst: &Instruction| {
-        inst.is_atomic() && index.pointer_of(inst.id_at(0)).is_some_and(|pointer| is_laid_out(pointer.class))
-    };
+    let is_on_buffer =
+        |inst: &Instruction| index.pointer_of(inst.id_at(0)).is_some_and(|pointer| is_laid_out(pointer.class));
     let orders_widely = |inst: &Instruction| {
         inst.operands.windows(2).any(|pair| match *pair {
             [Operand::IdScope(scope), Operand::IdMemorySemantics(semantics)] => {
@@ -60,5 +60,7 @@ fn may_span_work_groups(index: &Index) -> bool {
             _ => false,
         })
     };
-    !has_relaxed_source(index.module) && code(index.module).any(is_on_buffer) && code(index.module).any(orders_widely)
+    !has_relaxed_source(index.module)
+        && index.code_with(is_atomic).any(is_on_buffer)
+        && code(index.module).any(orders_widely)
 }

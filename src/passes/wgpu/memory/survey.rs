@@ -7,8 +7,9 @@ use super::{is_laid_out, is_storage_buffer};
 use crate::analysis::logical::{Origins, Place, Source, Step};
 use crate::analysis::{CallGraph, TypeSet};
 use crate::diag::Result;
+use crate::ir::opcodes::is_atomic;
 use crate::ir::{Decoration, Defs, Id, Index, Instruction, InstructionExt, Op, StorageClass, Type};
-use crate::passes::wgpu::rewrite::{code, is_decorated};
+use crate::passes::wgpu::rewrite::is_decorated;
 use crate::passes::wgpu::values::Numbers;
 use crate::profile::Rules;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -43,8 +44,8 @@ fn holding_row_major(index: &Index) -> TypeSet {
 pub fn misfits(index: &Index, layouts: &FxHashMap<StorageClass, Layouts>) -> Result<Vec<(Id, Usage, &'static str)>> {
     let row_major = holding_row_major(index);
     // Nothing else can make an access a fault, and following the pointers is dear.
-    let may_have_faults = is_decorated(index.module, |_, decoration| decoration == Decoration::RowMajor)
-        || code(index.module).any(InstructionExt::is_atomic);
+    let may_have_faults =
+        is_decorated(index.module, |_, decoration| decoration == Decoration::RowMajor) || index.has_opcode(is_atomic);
     let mut usages = if may_have_faults { usages(index)? } else { FxHashMap::default() };
     // naga would transpose what it loads from a local of such a type too.
     let is_local_copy = |ty: &Instruction| {

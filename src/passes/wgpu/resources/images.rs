@@ -6,7 +6,7 @@ use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Op, Operand, Type,
 use crate::passes::Context;
 use crate::passes::wgpu::StorageFormat;
 use crate::passes::wgpu::features::missing;
-use crate::passes::wgpu::rewrite::{Plan, code, declare, keep, replace};
+use crate::passes::wgpu::rewrite::{Plan, declare, keep, replace};
 use crate::passes::wgpu::values::Numbers;
 use spirv::{Dim, GlslStd450Op, ImageFormat, ImageOperands};
 
@@ -161,7 +161,7 @@ fn spirv_format(format: StorageFormat) -> (ImageFormat, Option<bool>) {
 }
 
 pub fn round_layers(index: &Index, _: &mut Context) -> Plan {
-    replace(index, truncates_layer, round_layer)
+    replace(index, is_sampling, truncates_layer, round_layer)
 }
 
 /// Vulkan takes the nearest layer of an array; naga cuts the fraction off.
@@ -172,7 +172,7 @@ fn truncates_layer(index: &Index, inst: &Instruction) -> bool {
             insert.filter(|insert| insert.literal_at(2) == Some(image.axes)).and_then(|it| index.def(it.id_at(0)));
         layer.is_some_and(|layer| index.glsl_op(layer) == Some(GlslStd450Op::RoundEven))
     };
-    is_sampling(inst.op()) && Image::used_by(index, inst).is_some_and(|image| image.is_arrayed && !is_rounded(&image))
+    Image::used_by(index, inst).is_some_and(|image| image.is_arrayed && !is_rounded(&image))
 }
 
 fn round_layer(body: &mut Body, inst: &Instruction) -> Result<()> {
@@ -192,11 +192,11 @@ pub fn at_coordinates(inst: &Instruction, coordinates: Id) -> Instruction {
 }
 
 pub fn add_offsets(index: &Index, _: &mut Context) -> Plan {
-    replace(index, ignores_offset, add_offset)
+    replace(index, is_texel_access, |_, inst| image_operand(inst, ImageOperands::CONST_OFFSET).is_some(), add_offset)
 }
 
-fn ignores_offset(_: &Index, inst: &Instruction) -> bool {
-    !is_sampling(inst.op()) && image_operand(inst, ImageOperands::CONST_OFFSET).is_some()
+fn is_texel_access(op: Op) -> bool {
+    matches!(op, Op::ImageFetch | Op::ImageRead | Op::ImageWrite)
 }
 
 fn add_offset(body: &mut Body, inst: &Instruction) -> Result<()> {
@@ -217,11 +217,7 @@ fn add_offset(body: &mut Body, inst: &Instruction) -> Result<()> {
 }
 
 pub fn widen_reads(index: &Index, _: &mut Context) -> Plan {
-    replace(index, has_short_result, read_all_channels)
-}
-
-fn has_short_result(index: &Index, inst: &Instruction) -> bool {
-    inst.op() == Op::ImageRead && index.lanes(inst.ty()) < 4
+    replace(index, |op| op == Op::ImageRead, |index, inst| index.lanes(inst.ty()) < 4, read_all_channels)
 }
 
 fn read_all_channels(body: &mut Body, inst: &Instruction) -> Result<()> {
@@ -259,7 +255,7 @@ fn takes_only(inst: &Instruction, components: u32) -> bool {
 pub fn declare_coordinate_types(index: &Index, _: &mut Context) -> Plan {
     let mut editor = Editor::new(index);
     let mut changed = false;
-    for inst in code(index.module).filter(|inst| matches!(inst.op(), Op::ImageFetch | Op::ImageRead | Op::ImageWrite)) {
+    for inst in index.code_with(is_texel_access) {
         let scalar = index.scalar(index.type_of(inst.id_at(1)));
         if let Some(image) = Image::used_by(index, inst).filter(|image| image.axes > 1)
             && matches!(index.kind(scalar), Type::Int { .. })
