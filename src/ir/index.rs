@@ -18,8 +18,6 @@ pub struct Index<'m> {
     callers: Vec<(usize, &'m Instruction)>,
     /// Those in functions, each once.
     opcodes: Vec<Op>,
-    /// The same by number, where extensions' opcodes wrap around and the latest counts.
-    opcode_slots: [Option<Op>; CORE_OPCODES],
     decorations: OnceCell<IdLists<Applied<'m>>>,
     names: OnceCell<IdLists<&'m Instruction>>,
     /// Each function's first `OpEntryPoint`.
@@ -80,7 +78,8 @@ impl<'m> Index<'m> {
     pub fn new(module: &'m Module) -> Self {
         let (mut defs, mut positions) = (IdMap::new(module.header.bound), IdMap::new(module.header.bound));
         let (mut locals, mut callers, mut opcodes) = (Vec::new(), Vec::new(), Vec::new());
-        let mut opcode_slots = [None; CORE_OPCODES];
+        // It spares most searches of `opcodes`. Extensions' opcodes wrap around.
+        let mut last_seen = [None; CORE_OPCODES];
         let mut define = |inst: &'m Instruction| inst.result_id.inspect(|&id| defs[id] = Some(inst));
         module.global_inst_iter().chain(module.asides.values().flatten()).for_each(|inst| _ = define(inst));
         for (position, function) in module.functions.iter().enumerate() {
@@ -88,7 +87,7 @@ impl<'m> Index<'m> {
             function.for_each(|inst| {
                 define(inst);
                 let op = inst.op();
-                if opcode_slots[op as usize % CORE_OPCODES].replace(op) != Some(op) && !opcodes.contains(&op) {
+                if last_seen[op as usize % CORE_OPCODES].replace(op) != Some(op) && !opcodes.contains(&op) {
                     opcodes.push(op);
                 }
                 if inst.is_variable() {
@@ -99,12 +98,7 @@ impl<'m> Index<'m> {
             });
         }
         let (decorations, names, entries) = Default::default();
-        Self { module, defs, positions, locals, callers, opcodes, opcode_slots, decorations, names, entries }
-    }
-
-    /// Whether a function may have one of these instructions. If not, a scan for them can be spared.
-    pub fn may_have(&self, ops: &[Op]) -> bool {
-        ops.iter().any(|&op| self.opcode_slots[op as usize % CORE_OPCODES].is_some())
+        Self { module, defs, positions, locals, callers, opcodes, decorations, names, entries }
     }
 
     /// Whether a function has an instruction whose opcode is picked. It takes no scan.

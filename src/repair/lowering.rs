@@ -109,7 +109,7 @@ pub fn write<'e, 'i: 'e, 'm: 'i>(
     let (def, parameters) = writer.signature(original)?;
     // What each block hands to the pointer phis of its successors.
     let mut outgoing = FxHashMap::<Id, SmallVec<[(&Instruction, Node, Id); 1]>>::default();
-    let blocks = if flow.index.may_have(&[Op::Phi]) { &original.blocks[..] } else { &[] };
+    let blocks = if flow.index.has_opcode(|op| op == Op::Phi) { &original.blocks[..] } else { &[] };
     for phi in blocks.iter().flat_map(|block| &block.instructions).filter(|inst| inst.op() == Op::Phi) {
         if let Some(node) = flow.node(Some(instance), phi.id()) {
             let carriers = writer.lowering.carriers(node, phi.ty())?;

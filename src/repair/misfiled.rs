@@ -3,7 +3,7 @@
 
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{self, Editor, Plan};
-use crate::ir::{Decoration, Defs, Index, Instruction, InstructionExt, Op, Operand, StorageClass, Type};
+use crate::ir::{Decoration, Defs, Index, Instruction, InstructionExt, Module, Op, Operand, StorageClass, Type};
 use crate::log::Log;
 use rustc_hash::FxHashMap;
 
@@ -12,10 +12,10 @@ fn is_global(class: &StorageClass) -> bool {
 }
 
 /// Where either a variable or its type names a class for globals, that counts.
-pub fn refile(index: &Index, log: &mut Log) -> Plan {
+pub fn refile(module: &Module, log: &mut Log) -> Plan {
     let mut declared = FxHashMap::default();
     let mut misfiled = Vec::new();
-    for inst in &index.module.types_global_values {
+    for inst in &module.types_global_values {
         match (inst.op(), inst.class_at(0)) {
             (Op::TypePointer, Some(class)) => drop(declared.insert(inst.id(), class)),
             (Op::Variable, Some(class)) => {
@@ -30,6 +30,7 @@ pub fn refile(index: &Index, log: &mut Log) -> Plan {
     if misfiled.is_empty() {
         return Ok(None);
     }
+    let index = &Index::new(module);
     let mut editor = Editor::new(index);
     for (variable, named) in misfiled {
         let pointee = index.pointer(variable.ty()).map_or(0, |pointer| pointer.pointee);

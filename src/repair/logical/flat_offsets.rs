@@ -8,8 +8,6 @@ use crate::ir::{
 };
 use rustc_hash::FxHashMap;
 
-const OFFSETS: [Op; 2] = [Op::PtrAccessChain, Op::InBoundsPtrAccessChain];
-
 /// The types that are a run of numbers of one width, and so have no gaps, each with that width and how many there are.
 struct Runs {
     all: FxHashMap<Id, (u32, u64)>,
@@ -107,19 +105,19 @@ fn resolve(editor: &mut Editor, runs: &Runs, inst: &Instruction) -> Option<Instr
 /// Resolves the constant offsets that are only loaded from or stored to.
 pub fn resolve_constants(index: &Index) -> Plan {
     let module = index.module;
-    let code = || module.functions.iter().flat_map(FunctionExt::body);
-    let is_offset = |inst: &&Instruction| OFFSETS.contains(&inst.op()) && index.op_of(inst.id_at(1)) == Op::Constant;
-    if !index.may_have(&OFFSETS) || !code().any(|inst| is_offset(&inst)) {
+    let offsets = index.code_with(|op| matches!(op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain));
+    let mut offsets = offsets.filter(|inst| index.op_of(inst.id_at(1)) == Op::Constant).peekable();
+    if offsets.peek().is_none() {
         return Ok(None);
     }
     // Whatever else takes the pointer may need it as it is: the end of an array is not the start of what follows.
     let mut is_passed_on = IdMap::<bool>::new(module.header.bound);
-    for inst in code().filter(|inst| !index.is_informative(inst)) {
+    for inst in module.functions.iter().flat_map(FunctionExt::body).filter(|inst| !index.is_informative(inst)) {
         let accessed = usize::from(matches!(inst.op(), Op::Load | Op::Store));
         inst.ids_from(accessed).for_each(|id| is_passed_on[id] = true);
     }
     let (runs, mut editor) = (Runs::new(index), Editor::new(index));
-    let offsets = code().filter(is_offset).filter(|inst| !is_passed_on[inst.id()]);
+    let offsets = offsets.filter(|inst| !is_passed_on[inst.id()]);
     let chains: FxHashMap<_, _> =
         offsets.filter_map(|inst| Some((inst.id(), vec![resolve(&mut editor, &runs, inst)?]))).collect();
     edit::replace_instructions(editor, chains)

@@ -58,7 +58,7 @@ pub fn run(module: &mut Module, mut request: Request, log: &mut Log) -> Result<b
             if legality::first_violation(&index, &calls, request.rules)?.is_none() {
                 return Ok(false);
             }
-            if let Some(refile) = misfiled::refile(&index, log)? {
+            if let Some(refile) = misfiled::refile(module, log)? {
                 refile(module);
                 request.has_refiled = true;
                 continue;

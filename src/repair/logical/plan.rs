@@ -71,10 +71,11 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
     /// Under `VariablePointersStorageBuffer` alone a choice must keep to one buffer, over all calls.
     pub fn chosen_buffers(&self, instance: Instance) -> Vec<u32> {
         let flow = &self.origins.flow;
-        if self.request.rules.spans_buffers || !flow.index.may_have(&[Op::Select, Op::Phi]) {
+        let is_choice = |op| matches!(op, Op::Select | Op::Phi);
+        if self.request.rules.spans_buffers || !flow.index.has_opcode(is_choice) {
             return Vec::new();
         }
-        let choices = flow.function(instance).body().filter(|inst| matches!(inst.op(), Op::Select | Op::Phi));
+        let choices = flow.function(instance).body().filter(|inst| is_choice(inst.op()));
         let real = choices.filter_map(|inst| flow.node(Some(instance), inst.id())).filter(|&node| self.is_real(node));
         real.flat_map(|node| self.places(node)).map(|place| self.origins.places.root(place.root).id).collect()
     }

@@ -26,7 +26,7 @@ use rewrite::Rewriter;
 use rustc_hash::FxHashMap;
 
 pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool> {
-    let refiled = misfiled::refile(&Index::new(module), log)?.map(|refile| refile(module)).is_some();
+    let refiled = misfiled::refile(module, log)?.map(|refile| refile(module)).is_some();
     let mended = refiled | debug_types::mend(module, log)? | producers::mend(module);
     let mut index = Index::new(module);
     let mut calls = CallGraph::new(&index);
@@ -83,7 +83,7 @@ fn rewrite_all(
     let mut editor = Editor::new(index);
     edit::retag_debug_pointers(&mut editor, StorageClass::Generic, StorageClass::CrossWorkgroup);
     let (mut constants, mut forms) = Default::default();
-    Rewriter::new(&plan, &forms, &mut constants, &mut editor, None).globals()?;
+    Rewriter::new(&plan, &Default::default(), &mut constants, &mut editor, None).globals()?;
     let mut pruner = edit::Pruner::default();
     let mut emitted = functions::emit(
         flow,

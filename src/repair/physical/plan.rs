@@ -207,7 +207,10 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
     fn check_integers(&self) -> Result<()> {
         let flow = &self.origins.flow;
         let ops = [Op::ConvertUToPtr, Op::Bitcast, Op::PtrAccessChain, Op::InBoundsPtrAccessChain];
-        let sites = flow.sites().take_while(|_| flow.index.may_have(&ops)).filter(|site| ops.contains(&site.inst.op()));
+        if !flow.index.has_opcode(|op| ops.contains(&op)) {
+            return Ok(());
+        }
+        let sites = flow.sites().filter(|site| ops.contains(&site.inst.op()));
         for (site, result) in sites.filter_map(|site| Some((site, flow.node(site.instance, site.inst.id())?))) {
             let operand = |position| flow.node(site.instance, site.inst.id_at(position));
             let is_empty = |node| self.origins.classes(node).iter().next().is_none();

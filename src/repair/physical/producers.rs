@@ -54,7 +54,7 @@ pub fn expand_builtins(index: &Index) -> Plan {
 /// Clang 15 casts a base class to a derived one by an offset in the Function class, whatever the true one is,
 /// with integers on the way there and back.
 pub fn fold_downcasts(index: &Index) -> Plan {
-    if !index.may_have(&[Op::ConvertUToPtr]) {
+    if !index.has_opcode(|op| op == Op::ConvertUToPtr) {
         return Ok(None);
     }
     let (module, mut editor, mut folded) = (index.module, Editor::new(index), FxHashMap::default());
