@@ -3,7 +3,7 @@
 //! A block that is split keeps its label on its first piece. Loop headers, phis, debug scopes and
 //! sampled images are put right as the pieces are made.
 
-use super::{Editor, Handles, loads_variable};
+use super::{Editor, Handles, loads_variable, makes_handle};
 use crate::ir::{
     Block, BlockExt, DebugOp, Decoration, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, id_operands,
     instruction,
@@ -99,8 +99,18 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
         self.blocks.is_empty() && self.instructions.is_empty()
     }
 
-    pub fn push(&mut self, mut inst: Instruction) {
+    #[inline]
+    pub fn push(&mut self, inst: Instruction) {
         self.editor.spend(1);
+        if inst.is_extended() || inst.is_line() || !self.handles.is_empty() || makes_handle(self.editor, &inst) {
+            return self.push_with_care(inst);
+        }
+        self.instructions.push(inst);
+    }
+
+    /// Follows debug scopes, and makes images again where they are out of reach.
+    #[inline(never)]
+    fn push_with_care(&mut self, mut inst: Instruction) {
         match (inst.op(), self.editor.debug_op(&inst)) {
             (_, Some(DebugOp::Scope)) => self.debug_state[0] = Some(inst.clone()),
             (_, Some(DebugOp::NoScope)) => self.debug_state[0] = None,

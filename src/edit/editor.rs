@@ -40,7 +40,22 @@ pub struct Edits {
 impl Defs for Editor<'_, '_> {
     #[inline]
     fn def(&self, id: Id) -> Option<&Instruction> {
-        (self.positions[id] as usize).checked_sub(1).map(|at| &self.edits.globals[at]).or_else(|| self.index.def(id))
+        self.new_def(id).or_else(|| self.index.def(id))
+    }
+
+    #[inline]
+    fn op_of(&self, id: Id) -> Op {
+        self.new_def(id).map_or_else(|| self.index.op_of(id), InstructionExt::op)
+    }
+
+    #[inline]
+    fn type_of(&self, id: Id) -> Id {
+        self.new_def(id).map_or_else(|| self.index.type_of(id), InstructionExt::ty)
+    }
+
+    #[inline]
+    fn pointer(&self, ty: Id) -> Option<Pointer> {
+        self.new_def(ty).map_or_else(|| self.index.pointer(ty), Pointer::declared_by)
     }
 }
 
@@ -66,6 +81,11 @@ impl<'i, 'm> Editor<'i, 'm> {
             twins: FxHashMap::default(),
             allowance: (size + limits::growth(size)) as isize,
         }
+    }
+
+    #[inline(always)]
+    fn new_def(&self, id: Id) -> Option<&Instruction> {
+        (self.positions[id] as usize).checked_sub(1).map(|at| &self.edits.globals[at])
     }
 
     pub fn fresh(&mut self) -> Id {

@@ -1,6 +1,6 @@
 //! Removes the scaffolding that a rewrite turned out not to need.
 
-use crate::ir::{Function, Instruction, InstructionExt, Op, ScratchMap};
+use crate::ir::{Function, IdMap, Instruction, InstructionExt, Op};
 
 /// Whether all that an opcode does is give its result.
 fn is_pure(op: Op) -> bool {
@@ -43,46 +43,48 @@ fn is_pure(op: Op) -> bool {
     )
 }
 
-enum State {
-    Needed,
-    /// Nothing seen so far needs the instruction in this block, at this position.
-    Spare(u32, u32),
+/// Keeps its tables from one function to the next.
+#[derive(Default)]
+pub struct Pruner {
+    /// The number of the function at hand, for what it needs; a spare's number has [`SPARE`] set. The rest is stale.
+    marks: IdMap<u32>,
+    round: u32,
+    /// The block and position of each instruction that nothing needed when it was passed.
+    spares: Vec<(usize, usize)>,
 }
 
-/// Keeps its table from one function to the next.
-#[derive(Default)]
-pub struct Pruner(ScratchMap<State>);
+const SPARE: u32 = 1 << 31;
 
 impl Pruner {
     /// Deletes the pure `optional` instructions that nothing else needs, cycles of phis included.
     pub fn prune(&mut self, function: &mut Function, optional: impl Fn(&Instruction) -> bool) {
-        let (states, mut revived) = (&mut self.0, Vec::new());
-        states.clear();
-        let mut blocks_with_spares = Vec::new();
+        self.round += 1;
+        let (marks, spares, needed_mark, mut revived) = (&mut self.marks, &mut self.spares, self.round, Vec::new());
+        spares.clear();
         // Backwards, so that only a phi can need what has been passed.
         for (number, block) in function.blocks.iter().enumerate().rev() {
             for (position, inst) in block.instructions.iter().enumerate().rev() {
-                if is_pure(inst.op()) && states.get(inst.id()).is_none() && optional(inst) {
-                    states.insert(inst.id(), State::Spare(number as u32, position as u32));
-                    blocks_with_spares.push(number);
+                if is_pure(inst.op()) && marks[inst.id()] != needed_mark && optional(inst) {
+                    marks[inst.id()] = SPARE | spares.len() as u32;
+                    spares.push((number, position));
                     continue;
                 }
                 let mut needed = Some(inst);
                 while let Some(inst) = needed {
                     for id in inst.ids_from(0) {
-                        if let Some(State::Spare(number, position)) = states.insert(id, State::Needed) {
-                            revived.push(&function.blocks[number as usize].instructions[position as usize]);
+                        let mark = std::mem::replace(&mut marks[id], needed_mark);
+                        if mark >= SPARE {
+                            let (number, position) = spares[(mark - SPARE) as usize];
+                            revived.push(&function.blocks[number].instructions[position]);
                         }
                     }
                     needed = revived.pop();
                 }
             }
         }
-        blocks_with_spares.dedup();
-        for number in blocks_with_spares {
-            function.blocks[number]
-                .instructions
-                .retain(|inst| !matches!(states.get(inst.id()), Some(State::Spare(..))));
+        for run in spares.chunk_by(|a, b| a.0 == b.0) {
+            // Taking the marks leaves no spare for the next function to find.
+            function.blocks[run[0].0].instructions.retain(|inst| std::mem::take(&mut marks[inst.id()]) < SPARE);
         }
     }
 }

@@ -25,25 +25,33 @@ pub fn substitute(module: &mut Module, replacements: &FxHashMap<Id, Id>) {
 
 /// Deletes the `optional` module-scope instructions that nothing needs, then [`drop_dangling`].
 pub fn sweep(module: &mut Module, optional: impl Fn(&Instruction) -> bool) {
-    let mut unneeded = IdMap::<Option<&Instruction>>::new(module.header.bound);
+    let mut unneeded = IdMap::<Option<&Instruction>>::default();
     for inst in module.types_global_values.iter().filter(|inst| inst.result_id.is_some() && optional(inst)) {
         unneeded[inst.id()] = Some(inst);
     }
-    let (mut pending, mut defined) = (Vec::new(), IdMap::<bool>::new(module.header.bound));
+    let [mut used, mut defined] = [(); 2].map(|()| IdMap::<bool>::new(module.header.bound));
     let mut note_uses = |inst: &Instruction| {
-        defined[inst.id()] = true;
-        if unneeded[inst.id()].is_none() {
-            inst.uses().filter(|&id| unneeded[id].is_some()).for_each(|id| pending.push(id));
-        }
+        used[inst.ty()] = true;
+        inst.ids_from(0).for_each(|id| used[id] = true);
     };
     let only_mentions = |op: Op| {
         matches!(op, Op::Name | Op::MemberName | Op::TypeForwardPointer | Op::EntryPoint) || op.is_annotation()
     };
-    module.global_inst_iter().filter(|inst| !only_mentions(inst.op())).for_each(&mut note_uses);
-    module.functions.iter().for_each(|function| function.for_each(&mut note_uses));
-    module.asides.values().flatten().for_each(note_uses);
-    for inst in &module.annotations {
+    for inst in module.global_inst_iter().chain(module.asides.values().flatten()) {
         defined[inst.id()] = true;
+        if !only_mentions(inst.op()) && unneeded[inst.id()].is_none() {
+            note_uses(inst);
+        }
+    }
+    for function in &module.functions {
+        function.for_each(|inst| {
+            defined[inst.id()] = true;
+            note_uses(inst);
+        });
+    }
+    let mut pending: Vec<_> =
+        module.types_global_values.iter().map(InstructionExt::id).filter(|&id| used[id]).collect();
+    for inst in &module.annotations {
         pending.extend(inst.decoration().into_iter().flat_map(|_| inst.ids_from(1)));
     }
     while let Some(id) = pending.pop() {

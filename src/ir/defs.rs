@@ -8,6 +8,12 @@ pub struct Pointer {
     pub pointee: Id,
 }
 
+impl Pointer {
+    pub fn declared_by(inst: &Instruction) -> Option<Self> {
+        (inst.op() == Op::TypePointer).then_some(Self { class: inst.class_at(0)?, pointee: inst.id_at(1) })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
     Void,
@@ -41,26 +47,34 @@ pub enum Type {
     Other,
 }
 
+/// Apart, so that the many values that are not constants are turned away inline.
+#[inline(never)]
+fn integer_of(defs: &(impl Defs + ?Sized), constant: Id) -> Option<u64> {
+    let def = defs.def(constant)?;
+    let Type::Int { bits: bits @ 1..=64, .. } = defs.kind(def.ty()) else { return None };
+    match def.operands.first() {
+        None => Some(0),
+        Some(Operand::LiteralBit32(value)) => Some(u64::from(*value) & u64::MAX >> (64 - bits)),
+        Some(Operand::LiteralBit64(value)) => Some(*value),
+        _ => None,
+    }
+}
+
 pub trait Defs {
     fn def(&self, id: Id) -> Option<&Instruction>;
 
-    #[inline]
-    fn op_of(&self, id: Id) -> Op {
-        self.def(id).map_or(Op::Nop, InstructionExt::op)
-    }
+    fn op_of(&self, id: Id) -> Op;
 
     /// The type of a value, or 0.
-    #[inline]
-    fn type_of(&self, id: Id) -> Id {
-        self.def(id).map_or(0, InstructionExt::ty)
-    }
+    fn type_of(&self, id: Id) -> Id;
+    fn pointer(&self, ty: Id) -> Option<Pointer>;
 
     // Inlined, most callers decode only the one kind that they ask about.
     #[inline(always)]
     fn kind(&self, ty: Id) -> Type {
         let Some(def) = self.def(ty) else { return Type::Other };
         let literal = |position| def.literal_at(position).unwrap_or(0);
-        match def.op() {
+        match self.op_of(ty) {
             Op::TypeVoid => Type::Void,
             Op::TypeBool => Type::Bool,
             Op::TypeInt => Type::Int { bits: literal(0), signed: literal(1) != 0 },
@@ -74,12 +88,6 @@ pub trait Defs {
             Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage | Op::TypeAccelerationStructureKHR => Type::Handle,
             _ => Type::Other,
         }
-    }
-
-    #[inline]
-    fn pointer(&self, ty: Id) -> Option<Pointer> {
-        let def = self.def(ty).filter(|def| def.op() == Op::TypePointer)?;
-        Some(Pointer { class: def.class_at(0)?, pointee: def.id_at(1) })
     }
 
     /// The pointer type of a value.
@@ -125,14 +133,7 @@ pub trait Defs {
     /// The bits of an integer constant that no specialization can change.
     #[inline(always)]
     fn integer(&self, id: Id) -> Option<u64> {
-        let def = self.def(id).filter(|def| matches!(def.op(), Op::Constant | Op::ConstantNull))?;
-        let Type::Int { bits: bits @ 1..=64, .. } = self.kind(def.ty()) else { return None };
-        match (def.op(), def.operands.first()) {
-            (Op::ConstantNull, _) => Some(0),
-            (Op::Constant, Some(Operand::LiteralBit32(value))) => Some(u64::from(*value) & u64::MAX >> (64 - bits)),
-            (Op::Constant, Some(Operand::LiteralBit64(value))) => Some(*value),
-            _ => None,
-        }
+        matches!(self.op_of(id), Op::Constant | Op::ConstantNull).then(|| integer_of(self, id)).flatten()
     }
 
     /// An integer constant read as signed, as indices are.

@@ -14,22 +14,28 @@ impl<T: Clone + Default> IdMap<T> {
     pub fn new(bound: Id) -> Self {
         Self { values: vec![T::default(); bound as usize], absent: T::default() }
     }
+
+    /// With room for the ids that follow, since new ones come in order.
+    #[cold]
+    fn grow_to(&mut self, id: Id) -> &mut T {
+        self.values.resize(id as usize + 64, T::default());
+        &mut self.values[id as usize]
+    }
 }
 
 impl<T> Index<Id> for IdMap<T> {
     type Output = T;
 
+    #[inline(always)]
     fn index(&self, id: Id) -> &T {
         self.values.get(id as usize).unwrap_or(&self.absent)
     }
 }
 
 impl<T: Clone + Default> IndexMut<Id> for IdMap<T> {
+    #[inline(always)]
     fn index_mut(&mut self, id: Id) -> &mut T {
-        if id as usize >= self.values.len() {
-            self.values.resize(id as usize + 1, T::default());
-        }
-        &mut self.values[id as usize]
+        if (id as usize) < self.values.len() { &mut self.values[id as usize] } else { self.grow_to(id) }
     }
 }
 

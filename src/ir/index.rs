@@ -3,14 +3,16 @@
 use super::id_map::IdLists;
 use super::instruction::CORE_OPCODES;
 use super::{
-    Decoration, Defs, Function, FunctionExt, Id, IdMap, Instruction, InstructionExt, Module, Op, Operand, instruction,
+    Decoration, Defs, Function, FunctionExt, Id, IdMap, Instruction, InstructionExt, Module, Op, Operand, Pointer,
+    instruction,
 };
 use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
 
 pub struct Index<'m> {
     pub module: &'m Module,
-    defs: IdMap<Option<&'m Instruction>>,
+    defs: IdMap<Definition<'m>>,
+    pointers: IdMap<Option<Pointer>>,
     /// The functions, numbered from 1.
     positions: IdMap<u32>,
     locals: Vec<(usize, &'m Instruction)>,
@@ -22,6 +24,20 @@ pub struct Index<'m> {
     names: OnceCell<IdLists<&'m Instruction>>,
     /// Each function's first `OpEntryPoint`.
     entries: OnceCell<FxHashMap<Id, &'m Instruction>>,
+}
+
+/// An instruction, and what is asked of it so often that following the reference would cost more than the copy.
+#[derive(Clone, Copy)]
+struct Definition<'m> {
+    inst: Option<&'m Instruction>,
+    op: Op,
+    ty: Id,
+}
+
+impl Default for Definition<'_> {
+    fn default() -> Self {
+        Self { inst: None, op: Op::Nop, ty: 0 }
+    }
 }
 
 /// A decoration as it applies to one id, directly or through a group.
@@ -70,7 +86,22 @@ impl<'m> Applied<'m> {
 impl Defs for Index<'_> {
     #[inline]
     fn def(&self, id: Id) -> Option<&Instruction> {
-        self.defs[id]
+        self.defs[id].inst
+    }
+
+    #[inline]
+    fn op_of(&self, id: Id) -> Op {
+        self.defs[id].op
+    }
+
+    #[inline]
+    fn type_of(&self, id: Id) -> Id {
+        self.defs[id].ty
+    }
+
+    #[inline]
+    fn pointer(&self, ty: Id) -> Option<Pointer> {
+        self.pointers[ty]
     }
 }
 
@@ -80,7 +111,9 @@ impl<'m> Index<'m> {
         let (mut locals, mut callers, mut opcodes) = (Vec::new(), Vec::new(), Vec::new());
         // It spares most searches of `opcodes`. Extensions' opcodes wrap around.
         let mut last_seen = [None; CORE_OPCODES];
-        let mut define = |inst: &'m Instruction| inst.result_id.inspect(|&id| defs[id] = Some(inst));
+        let mut define = |inst: &'m Instruction| {
+            inst.result_id.inspect(|&id| defs[id] = Definition { inst: Some(inst), op: inst.op(), ty: inst.ty() })
+        };
         module.global_inst_iter().chain(module.asides.values().flatten()).for_each(|inst| _ = define(inst));
         for (position, function) in module.functions.iter().enumerate() {
             positions[function.id()] = position as u32 + 1;
@@ -97,8 +130,12 @@ impl<'m> Index<'m> {
                 }
             });
         }
+        let mut pointers = IdMap::default();
+        for ty in module.types_global_values.iter().filter(|inst| inst.op() == Op::TypePointer) {
+            pointers[ty.id()] = Pointer::declared_by(ty);
+        }
         let (decorations, names, entries) = Default::default();
-        Self { module, defs, positions, locals, callers, opcodes, decorations, names, entries }
+        Self { module, defs, pointers, positions, locals, callers, opcodes, decorations, names, entries }
     }
 
     /// Whether a function has an instruction whose opcode is picked. It takes no scan.
@@ -128,7 +165,7 @@ impl<'m> Index<'m> {
 
     /// Like [`Defs::def`], but outliving this borrow.
     pub fn get(&self, id: Id) -> Option<&'m Instruction> {
-        self.defs[id]
+        self.defs[id].inst
     }
 
     /// A function's position in the module.
@@ -145,7 +182,7 @@ impl<'m> Index<'m> {
         self.module.types_global_values.iter().filter(|inst| inst.is_variable())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn decorations(&self, id: Id) -> &[Applied<'m>] {
         self.decorations.get_or_init(|| collect_decorations(self.module)).get(id)
     }
@@ -166,9 +203,9 @@ impl<'m> Index<'m> {
         self.decorations_of(id, member).iter().find(|applied| applied.decoration == decoration).copied()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn has(&self, id: Id, decoration: Decoration) -> bool {
-        self.decoration(id, None, decoration).is_some()
+        !self.decorations(id).is_empty() && self.decoration(id, None, decoration).is_some()
     }
 
     pub fn literal(&self, id: Id, decoration: Decoration) -> Option<u32> {

@@ -186,7 +186,7 @@ pub fn is_atomic(grammar: Grammar) -> bool {
 
 /// `Operand::id_ref_any`, where it can be inlined into the scans that every pass runs.
 #[inline]
-fn id_of(operand: &Operand) -> Option<Id> {
+pub(super) fn id_of(operand: &Operand) -> Option<Id> {
     match operand {
         Operand::IdRef(id) | Operand::IdScope(id) | Operand::IdMemorySemantics(id) => Some(*id),
         _ => None,

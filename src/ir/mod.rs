@@ -17,7 +17,7 @@ pub use id_map::{IdMap, ScratchMap};
 pub use index::{Applied, Index};
 pub use instruction::{InstructionExt, grammar, id_operands, instruction};
 pub use module::{Anchor, BlockExt, FunctionExt, Module, Version, reachable_blocks, successors};
-pub use pointer_use::{Chain, Use, is_cast, pointer_use};
+pub use pointer_use::{Chain, Use, is_cast, is_chain, pointer_use};
 pub use rspirv::dr::{Block, Function, Instruction, Operand};
 pub use spirv::{Capability, Decoration, Op, StorageClass};
 

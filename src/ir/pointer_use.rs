@@ -1,5 +1,6 @@
 //! The one table of what instructions do with their pointer operands.
 
+use super::instruction::id_of;
 use super::{Defs, ExtSet, Id, Instruction, InstructionExt, Op, Operand};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +33,7 @@ pub fn pointer_use(defs: &impl Defs, inst: &Instruction, position: usize) -> Use
         Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => Use::Compare,
         Op::Store | Op::Variable | Op::Phi | Op::Select | Op::ReturnValue | Op::CopyLogical => Use::Forward,
         Op::CompositeConstruct | Op::CompositeExtract | Op::CompositeInsert => Use::Forward,
-        op if is_cast(op) || Chain::of(inst).is_some() => Use::Forward,
+        op if is_cast(op) || is_chain(inst.operation().0) => Use::Forward,
         _ if inst.is_atomic() => Use::Write,
         _ => match defs.ext_set(inst) {
             Some(set) if set.is_informative() => Use::Mention,
@@ -66,8 +67,12 @@ pub fn is_cast(op: Op) -> bool {
     )
 }
 
+pub fn is_chain(op: Op) -> bool {
+    matches!(op, Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain)
+}
+
 /// An access chain of any kind, as an instruction or a specialization constant.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Chain<'m> {
     pub base: Id,
     /// How many elements the base is first moved by.
@@ -80,17 +85,21 @@ impl<'m> Chain<'m> {
     pub fn of(inst: &'m Instruction) -> Option<Self> {
         match inst.operation() {
             (Op::AccessChain | Op::InBoundsAccessChain, [base, indices @ ..]) => {
-                Some(Self { base: base.id_ref_any()?, element: None, indices })
+                Some(Self { base: id_of(base)?, element: None, indices })
             }
             (Op::PtrAccessChain | Op::InBoundsPtrAccessChain, [base, element, indices @ ..]) => {
-                Some(Self { base: base.id_ref_any()?, element: element.id_ref_any(), indices })
+                Some(Self { base: id_of(base)?, element: id_of(element), indices })
             }
             _ => None,
         }
     }
 
     pub fn indices(&self) -> impl Iterator<Item = Id> + use<'m> {
-        self.indices.iter().filter_map(Operand::id_ref_any)
+        self.indices.iter().filter_map(id_of)
+    }
+
+    pub fn has_indices(&self) -> bool {
+        !self.indices.is_empty()
     }
 
     /// The element offset, unless it is certainly zero.

@@ -37,8 +37,8 @@ pub trait Lowering<'e, 'i: 'e, 'm: 'i>: Sized {
     fn bind(&mut self, value: Id, node: Node, ty: Id, carriers: &[Id]) -> Result<()>;
     /// Whether an instruction is right as it stands, given that all others in its function are, and all signatures.
     fn is_sound(&mut self, inst: &'m Instruction) -> Result<bool>;
-    /// Writes any other instruction.
-    fn instruction(&mut self, inst: &'m Instruction) -> Result<()>;
+    /// Writes any other instruction, given its result's first node.
+    fn instruction(&mut self, inst: &'m Instruction, result: Option<Node>) -> Result<()>;
 }
 
 /// The type that holds `count` values of one type.
@@ -308,7 +308,7 @@ impl<'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'_, 'i, 'm, L> {
                 }
                 self.lowering.bind(inst.id(), node, inst.ty(), &ids)
             }
-            _ => self.lowering.instruction(inst),
+            (_, result) => self.lowering.instruction(inst, result),
         }
     }
 

@@ -43,7 +43,7 @@ type Arrival = (Node, Origin);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// A variable, or a pointer derived from one with no choice on the way.
+    /// A variable, or a pointer derived from one with no choice on the way. It has its one origin from the start.
     Direct,
     /// A null, undefined or specialization constant, which each use may represent its own way.
     Constant,
@@ -78,18 +78,10 @@ pub enum Edge<'m> {
     Copy(Node),
     /// The two hold the same pointer, but the target gets its origins another way.
     Same(Node),
-    /// The target is computed from the source, by a watch.
-    Derived(Node),
     /// The model acts on each origin; the number is the operand's position.
     Watch(Site<'m>, u32),
     /// The call with this number depends on the source's origins.
     Call(u32),
-}
-
-impl Edge<'_> {
-    fn delivers(&self) -> bool {
-        !matches!(self, Self::Same(_) | Self::Derived(_))
-    }
 }
 
 /// An edge's position among all of them, from 1.
@@ -118,6 +110,7 @@ pub struct Graph<'m> {
     crowded: Option<Node>,
     /// Nodes made, edges made and origins sent so far.
     work: usize,
+    work_allowed: usize,
 }
 
 fn follow<'m>(edges: &[(Edge<'m>, Link)], mut next: Link) -> impl Iterator<Item = (NonZeroU32, Edge<'m>)> {
@@ -134,7 +127,7 @@ impl<'m> Graph<'m> {
     pub fn for_instructions(count: usize) -> Self {
         let (nodes, edges, causes) =
             (Vec::with_capacity(count), Vec::with_capacity(2 * count), Vec::with_capacity(count));
-        Self { nodes, edges, causes, ..Self::default() }
+        Self { nodes, edges, causes, work_allowed: limits::analysis_steps(count), ..Self::default() }
     }
 
     pub fn next_node(&self) -> Node {
@@ -184,40 +177,51 @@ impl<'m> Graph<'m> {
 
     pub fn add_origin(&mut self, node: Node, origin: Origin, from: Option<Arrival>) {
         let entry = &mut self.nodes[node.number()];
-        if entry.origins.iter().take(FEW).any(|&known| known == origin)
+        if entry.origins.is_empty() {
+            entry.origins = OriginList::from_buf_and_len([origin; 4], 1);
+        } else if entry.origins.iter().take(FEW).any(|&known| known == origin)
             || entry.origins.len() >= FEW && !self.latecomers.insert((node, origin))
         {
             return;
+        } else {
+            entry.origins.push(origin);
+            self.crowded = self.crowded.or((entry.origins.len() > limits::ORIGINS_PER_POINTER).then_some(node));
         }
-        self.causes.extend(from.map(|cause| ((node, origin), cause)));
-        entry.origins.push(origin);
-        if entry.origins.len() > limits::ORIGINS_PER_POINTER {
-            self.crowded = Some(node);
+        if let Some(cause) = from {
+            self.causes.push(((node, origin), cause));
         }
         for (link, edge) in follow(&self.edges, entry.first_edge) {
             self.work += 1;
-            if edge.delivers() {
+            if !matches!(edge, Edge::Same(_)) {
                 self.queue.push_back((link, (node, origin)));
             }
         }
     }
 
-    pub fn add_edge(&mut self, from: Node, edge: Edge<'m>) {
+    /// Adds an edge for the origins that have yet to arrive. None will at a direct pointer, so it needs no edges.
+    #[inline]
+    pub fn attach(&mut self, from: Node, edge: Edge<'m>) {
         let entry = &mut self.nodes[from.number()];
+        self.work += 1 + entry.origins.len();
+        if entry.info.role == Role::Direct {
+            return;
+        }
         let link = NonZeroU32::MIN.saturating_add(self.edges.len() as u32);
         self.edges.push((edge, None));
         match entry.last_edge.replace(link) {
             Some(last) => self.edges[last.get() as usize - 1].1 = Some(link),
             None => entry.first_edge = Some(link),
         }
-        self.work += 1 + entry.origins.len();
-        if edge.delivers() {
-            entry.origins.iter().for_each(|&origin| self.queue.push_back((link, (from, origin))));
-        }
     }
 
     pub fn copy(&mut self, from: Node, to: Node, width: u32) {
-        (0..width).for_each(|slot| self.add_edge(from.slot(slot), Edge::Copy(to.slot(slot))));
+        for (from, to) in (0..width).map(|slot| (from.slot(slot), to.slot(slot))) {
+            self.attach(from, Edge::Copy(to));
+            for position in 0..self.origins(from).len() {
+                let origin = self.origins(from)[position];
+                self.add_origin(to, origin, Some((from, origin)));
+            }
+        }
     }
 
     pub fn retain_origins(&mut self, keep: impl Fn(Origin) -> bool) {
@@ -225,18 +229,18 @@ impl<'m> Graph<'m> {
     }
 
     #[inline]
-    pub(super) fn check_limits(&self, index: &Index, work_allowed: usize) -> Result<()> {
+    pub(super) fn check_limits(&self, index: &Index) -> Result<()> {
+        if self.crowded.is_some() || self.work > self.work_allowed { Err(self.past_limit(index)) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn past_limit(&self, index: &Index) -> Diagnostic {
         if let Some(value) = self.crowded.map(|node| self.info(node).value) {
             let message =
                 format!("{} may point to more than {} places", index.label(value), limits::ORIGINS_PER_POINTER);
-            return Err(Diagnostic::limit(message).at(index.locate_id(value)));
+            return Diagnostic::limit(message).at(index.locate_id(value));
         }
-        if self.work > work_allowed {
-            return Err(Diagnostic::limit(format!(
-                "following the module's pointers takes more than {work_allowed} steps"
-            )));
-        }
-        Ok(())
+        Diagnostic::limit(format!("following the module's pointers takes more than {} steps", self.work_allowed))
     }
 
     /// The values that an origin passed on its way to `node`, from its source on.

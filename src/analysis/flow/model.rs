@@ -27,8 +27,8 @@ pub trait Model<'m> {
     fn heeds(_op: Op) -> bool {
         true
     }
-    /// Adds the rules for an instruction that is not a plain movement of values.
-    fn constrain(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>) -> Result<()>;
+    /// Adds the rules for an instruction that is not a plain movement of values, given its result's first node.
+    fn constrain(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, result: Option<Node>) -> Result<()>;
     /// Acts on an origin that has reached a watched operand.
     fn arrive(
         &mut self,

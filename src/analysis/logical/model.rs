@@ -6,6 +6,7 @@ use crate::analysis::flow::{Edge, Flow, Instance, Model, Node, Origin, Precision
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{
     Chain, Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Op, Pointer, StorageClass, Type, is_cast,
+    is_chain,
 };
 use crate::limits;
 use crate::profile::Rules;
@@ -33,6 +34,8 @@ pub struct Logical<'a> {
     pub pinned: &'a FxHashSet<Id>,
     pub places: Places,
     pub openings: Vec<Opening>,
+    /// Each base that is not direct, and a pointer that is computed from it.
+    pub derivations: Vec<(Node, Node)>,
     /// The calls that already depend on a root's cells.
     pub watching: FxHashSet<(u32, RootId)>,
 }
@@ -44,6 +47,10 @@ pub fn texel_step(index: &Index, inst: &Instruction, image: Id) -> Option<Step> 
         coordinates,
         sample: index.def(image)?.literal_at(4)? != 0,
     })
+}
+
+fn is_direct(flow: &Flow, user: Site, node: Node) -> bool {
+    user.instance.is_some() && flow.graph.info(node).role == Role::Direct
 }
 
 impl Logical<'_> {
@@ -112,13 +119,40 @@ impl Logical<'_> {
         Ok(origin)
     }
 
-    fn watch<'m>(flow: &mut Flow<'_, 'm>, site: Site<'m>, position: u32) -> Result<Node> {
+    /// The node of an operand that must be a pointer.
+    #[inline]
+    fn operand(flow: &Flow, site: Site, position: u32) -> Result<Node> {
         let value = site.inst.id_at(position as usize);
         let node = flow.node(site.instance, value).filter(|_| flow.index.pointer_of(value).is_some());
-        let node = node
-            .ok_or_else(|| flow.mismatch(site.inst, format!("{} is not a logical pointer", flow.index.label(value))))?;
-        flow.graph.add_edge(node, Edge::Watch(site, position));
-        Ok(node)
+        node.ok_or_else(|| flow.mismatch(site.inst, format!("{} is not a logical pointer", flow.index.label(value))))
+    }
+
+    fn watch<'m>(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, position: u32) -> Result<()> {
+        flow.watch(self, site, position, Self::operand(flow, site, position)?)
+    }
+
+    /// An access chain or a texel pointer.
+    fn derive<'m>(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, op: Op, result: Node) -> Result<()> {
+        let (inst, index) = (site.inst, flow.index);
+        if index.pointer(inst.ty()).is_none() {
+            return Err(flow.mismatch(inst, "the result is not a pointer"));
+        }
+        let position = u32::from(inst.op() == Op::SpecConstantOp);
+        let base = Self::operand(flow, site, position)?;
+        flow.watch(self, site, position, base)?;
+        // The image may be an alias, held in a variable.
+        let is_descriptor = || {
+            index.pointer_of(inst.id_at(0)).is_some_and(|image| image.class == StorageClass::UniformConstant)
+                && flow.graph.origins(base).iter().all(|&origin| self.places.cells(origin).is_none())
+        };
+        if !is_direct(flow, site, base) {
+            self.derivations.push((base, result));
+        } else if matches!(op, Op::AccessChain | Op::InBoundsAccessChain)
+            || op == Op::ImageTexelPointer && is_descriptor()
+        {
+            flow.graph.set_role(result, Role::Direct);
+        }
+        Ok(())
     }
 
     fn step(&mut self, flow: &Flow, inst: &Instruction, origin: Origin, step: Option<Step>) -> Result<Origin> {
@@ -186,12 +220,11 @@ impl<'m> Model<'m> for Logical<'_> {
         matches!(op, Op::Store | Op::CopyMemory)
     }
 
-    fn constrain(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>) -> Result<()> {
+    fn constrain(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, result: Option<Node>) -> Result<()> {
         let (inst, index) = (site.inst, flow.index);
-        let first = inst.operands.iter().position(|operand| operand.id_ref_any().is_some()).unwrap_or(0);
+        let first = usize::from(inst.op() == Op::SpecConstantOp);
         let op = inst.operation().0;
-        let is_direct = |flow: &Flow, node| site.instance.is_some() && flow.graph.info(node).role == Role::Direct;
-        match (op, flow.node(site.instance, inst.id())) {
+        match (op, result) {
             (Op::Variable, Some(node)) => {
                 let origin = self.define(flow, site, Source::Variable, node)?;
                 if let (Some(cells), Some(initializer), Some(pointer)) =
@@ -210,38 +243,23 @@ impl<'m> Model<'m> for Logical<'_> {
             (Op::ConstantNull, _) => {
                 flow.nodes(None, inst.id()).for_each(|node| flow.graph.add_origin(node, Origin::NULL, None))
             }
-            (_, Some(result)) if op == Op::ImageTexelPointer || Chain::of(inst).is_some() => {
-                if index.pointer(inst.ty()).is_none() {
-                    return Err(flow.mismatch(inst, "the result is not a pointer"));
-                }
-                let base = Self::watch(flow, site, first as u32)?;
-                flow.graph.add_edge(base, Edge::Derived(result));
-                let in_place = Chain::of(inst).is_none_or(|chain| chain.element.is_none());
-                // The image may be an alias, held in a variable.
-                let through_alias = op == Op::ImageTexelPointer
-                    && index
-                        .pointer_of(inst.id_at(0))
-                        .is_some_and(|image| image.class != StorageClass::UniformConstant);
-                if is_direct(flow, base) && in_place && !through_alias {
-                    flow.graph.set_role(result, Role::Direct);
-                }
-            }
+            (_, Some(result)) if op == Op::ImageTexelPointer || is_chain(op) => self.derive(flow, site, op, result)?,
             (_, Some(result))
                 if is_cast(op)
                     && let Some(from) = flow.node(site.instance, inst.id_at(first)) =>
             {
                 flow.copy_value(site, inst.id_at(first), result, inst.ty())?;
-                if is_direct(flow, from) {
+                if is_direct(flow, site, from) {
                     flow.graph.set_role(result, Role::Direct);
                 }
             }
-            (Op::Load, Some(_)) => drop(Self::watch(flow, site, 0)?),
-            (Op::Store, _) if flow.node(site.instance, inst.id_at(1)).is_some() => drop(Self::watch(flow, site, 0)?),
+            (Op::Load, Some(_)) => self.watch(flow, site, 0)?,
+            (Op::Store, _) if flow.node(site.instance, inst.id_at(1)).is_some() => self.watch(flow, site, 0)?,
             (Op::CopyMemory, _)
                 if index.pointer_of(inst.id_at(0)).is_some_and(|pointer| flow.slots.width(pointer.pointee) > 0) =>
             {
-                Self::watch(flow, site, 0)?;
-                Self::watch(flow, site, 1)?;
+                self.watch(flow, site, 0)?;
+                self.watch(flow, site, 1)?;
             }
             (Op::FunctionCall, result) => {
                 for (position, argument) in (1..).zip(inst.ids_from(1)) {
@@ -249,7 +267,7 @@ impl<'m> Model<'m> for Logical<'_> {
                         Some(first) if flow.is_aggregate(index.type_of(argument)) => {
                             self.open(flow, first, flow.slots.width(index.type_of(argument)), inst.id_at(0))?
                         }
-                        Some(node) => flow.graph.add_edge(node, Edge::Watch(site, position)),
+                        Some(node) => flow.watch(self, site, position, node)?,
                         None => {}
                     }
                 }
@@ -296,9 +314,10 @@ impl<'m> Model<'m> for Logical<'_> {
             (Op::Store | Op::CopyMemory, ..) | (_, None, _) => {}
             (_, Some(result), None) => flow.graph.add_origin(result, origin, Some((from, origin))),
             (Op::ImageTexelPointer, Some(result), Some(image)) => match self.places.cells(origin) {
-                Some(alias) if index.kind(image) == Type::Handle => {
-                    flow.graph.add_edge(alias, Edge::Watch(site, position))
+                Some(_) if matches!(flow.graph.info(from).role, Role::Cell | Role::Part) => {
+                    return Err(flow.mismatch(inst, "the image's variable holds something other than an image"));
                 }
+                Some(alias) if index.kind(image) == Type::Handle => flow.watch(self, site, position, alias)?,
                 _ => {
                     let texel = self.step(flow, inst, origin, texel_step(index, inst, image))?;
                     flow.graph.add_origin(result, texel, Some((from, origin)));
@@ -306,7 +325,7 @@ impl<'m> Model<'m> for Logical<'_> {
             },
             (_, Some(result), Some(_)) => {
                 let mut reached = origin;
-                for value in Chain::of(inst).iter().flat_map(Chain::indices) {
+                for value in Chain::of(inst).unwrap_or_default().indices() {
                     let step =
                         self.places.get(reached).and_then(|place| self.places.step_for(index, place, inst.id(), value));
                     reached = self.step(flow, inst, reached, step)?;
@@ -336,7 +355,7 @@ impl<'m> Model<'m> for Logical<'_> {
                 let cells = self.places.root(root).cells;
                 if let Some(cells) = cells.filter(|_| self.watching.insert((call, root))) {
                     (0..flow.slots.width(pointer.pointee))
-                        .for_each(|slot| flow.graph.add_edge(cells.slot(slot), Edge::Call(call)));
+                        .for_each(|slot| flow.graph.attach(cells.slot(slot), Edge::Call(call)));
                 }
                 Some(Argument::Variable {
                     source_is_handle,

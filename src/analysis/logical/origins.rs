@@ -13,6 +13,7 @@ pub struct Origins<'i, 'm> {
     pub flow: Flow<'i, 'm>,
     pub places: Places,
     pub openings: Vec<Opening>,
+    pub(super) derivations: Vec<(Node, Node)>,
 }
 
 impl<'i, 'm> Origins<'i, 'm> {
@@ -25,10 +26,10 @@ impl<'i, 'm> Origins<'i, 'm> {
     }
 
     pub fn solve(index: &'i Index<'m>, rules: &Rules, roots: &[usize], pinned: &FxHashSet<Id>) -> Result<Self> {
-        let mut model =
-            Logical { rules, pinned, places: Places::default(), openings: Vec::new(), watching: FxHashSet::default() };
+        let (places, openings, derivations, watching) = Default::default();
+        let mut model = Logical { rules, pinned, places, openings, derivations, watching };
         let flow = Flow::solve(index, Self::slots(index, rules)?, &mut model, roots)?;
-        Ok(Self { flow, places: model.places, openings: model.openings })
+        Ok(Self { flow, places: model.places, openings: model.openings, derivations: model.derivations })
     }
 
     /// Where an access chain or texel pointer leads from `origin`, as the analysis found.

@@ -1,7 +1,7 @@
 //! The places that logical pointers point to.
 
 use crate::analysis::flow::{Instance, Node, Origin, Slots};
-use crate::ir::{Decoration, Defs, Id, Index, Pointer, StorageClass, Type};
+use crate::ir::{Decoration, Defs, Id, Index, Op, Pointer, StorageClass, Type};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -96,6 +96,8 @@ pub struct Place {
     pub in_matrix: bool,
     /// The array that it is an element of.
     pub array: Option<Id>,
+    /// Where the first step from it led. Most places have no second.
+    first_part: Option<Origin>,
 }
 
 impl Place {
@@ -115,6 +117,7 @@ pub struct Places {
     pub roots: Vec<Root>,
     /// By origin, from 1.
     places: Vec<Place>,
+    /// The steps after each place's first.
     steps: FxHashMap<(Origin, Step), Origin>,
 }
 
@@ -172,6 +175,7 @@ impl Places {
             read_only,
             in_matrix: false,
             array: None,
+            first_part: None,
         });
         self.roots.push(Root {
             source,
@@ -189,20 +193,21 @@ impl Places {
     /// The step that an access chain's index takes from a place.
     pub fn step_for(&self, index: &Index, from: &Place, chain: Id, value: Id) -> Option<Step> {
         use StorageClass::*;
-        let is_resource = matches!(from.pointer.class, Uniform | StorageBuffer | UniformConstant)
-            && self.root(from.root).source != Source::Opaque;
-        Some(match index.kind(from.pointer.pointee) {
-            Type::Struct { .. } => Step::Member(index.integer(value)?.try_into().ok()?),
-            Type::Array { .. } if is_resource && from.path.iter().all(|step| matches!(step, Step::Descriptor(_))) => {
-                Step::Descriptor(match index.integer(value) {
-                    Some(literal) => Descriptor::Literal(literal.try_into().ok()?),
-                    None if index.op_of(value).is_constant() => Descriptor::Specialized(value),
-                    None => Descriptor::Dynamic {
-                        chain,
-                        non_uniform: [chain, value].iter().any(|&id| index.has(id, Decoration::NonUniform)),
-                    },
-                })
-            }
+        let is_resource = || {
+            matches!(from.pointer.class, Uniform | StorageBuffer | UniformConstant)
+                && from.path.iter().all(|step| matches!(step, Step::Descriptor(_)))
+                && self.root(from.root).source != Source::Opaque
+        };
+        Some(match index.op_of(from.pointer.pointee) {
+            Op::TypeStruct => Step::Member(index.integer(value)?.try_into().ok()?),
+            Op::TypeArray | Op::TypeRuntimeArray if is_resource() => Step::Descriptor(match index.integer(value) {
+                Some(literal) => Descriptor::Literal(literal.try_into().ok()?),
+                None if index.op_of(value).is_constant() => Descriptor::Specialized(value),
+                None => Descriptor::Dynamic {
+                    chain,
+                    non_uniform: [chain, value].iter().any(|&id| index.has(id, Decoration::NonUniform)),
+                },
+            }),
             _ => Step::Index,
         })
     }
@@ -212,7 +217,8 @@ impl Places {
         if let Some(known) = self.find_step(origin, step) {
             return Some(known);
         }
-        let mut place = self.get(origin)?.clone();
+        let from = self.get(origin)?;
+        let mut place = Place { path: Path::from_slice(&from.path), first_part: None, ..*from };
         let (ty, kind) = (place.pointer.pointee, index.kind(place.pointer.pointee));
         match step {
             Step::Texel { texel, .. } if kind == Type::Handle => {
@@ -236,13 +242,16 @@ impl Places {
         place.indices += step.indices();
         place.path.push(step);
         let next = self.push(place);
-        self.steps.insert((origin, step), next);
+        if *self.places[origin.0 as usize - 1].first_part.get_or_insert(next) != next {
+            self.steps.insert((origin, step), next);
+        }
         Some(next)
     }
 
     /// A step that the analysis has taken.
     pub fn find_step(&self, origin: Origin, step: Step) -> Option<Origin> {
-        self.steps.get(&(origin, step)).copied()
+        let first = self.get(origin)?.first_part?;
+        if self.get(first)?.path.last() == Some(&step) { Some(first) } else { self.steps.get(&(origin, step)).copied() }
     }
 
     /// Such as ``Workgroup: an element of `tile` ``.

@@ -86,7 +86,8 @@ impl Webs {
     pub fn new(origins: &Origins, rules: &Rules) -> Self {
         let (flow, graph) = (&origins.flow, &origins.flow.graph);
         let count = graph.nodes().len();
-        let members: Vec<Node> = graph.nodes().filter(|&node| joins(origins, node)).collect();
+        let is_member: Vec<bool> = graph.nodes().map(|node| joins(origins, node)).collect();
+        let members: Vec<Node> = graph.nodes().filter(|node| is_member[node.number()]).collect();
         let (mut webs, mut groups) = (Partition::new(count), Partition::new(count));
         let mut unite = |a: Node, b: Node, same: bool| {
             webs.join(a.number(), b.number());
@@ -94,13 +95,21 @@ impl Webs {
                 groups.join(a.number(), b.number());
             }
         };
+        for &(base, result) in &origins.derivations {
+            if is_member[base.number()] && is_member[result.number()] {
+                unite(base, result, false);
+            }
+        }
         for &node in &members {
             for edge in graph.edges(node) {
-                match edge {
-                    Edge::Copy(to) | Edge::Same(to) if joins(origins, to) => unite(node, to, true),
-                    Edge::Derived(to) if joins(origins, to) => unite(node, to, false),
-                    _ => {}
+                if let Edge::Copy(to) | Edge::Same(to) = edge
+                    && is_member[to.number()]
+                {
+                    unite(node, to, true);
                 }
+            }
+            if graph.origins(node).len() < 2 {
+                continue;
             }
             // What one pointer may point to must hold its own pointers in one way.
             let contents = |&origin: &Origin| {
@@ -113,12 +122,9 @@ impl Webs {
                 });
             }
         }
-        let mut this = Self {
-            webs: (0..count).map(|node| webs.find(node) as u32).collect(),
-            group_numbers: (0..count).map(|node| groups.find(node) as u32).collect(),
-            groups: vec![Group::default(); count],
-            faults: vec![None; count],
-        };
+        let ((webs, web_count), (group_numbers, group_count)) = (webs.into_numbers(), groups.into_numbers());
+        let mut this =
+            Self { webs, group_numbers, groups: vec![Group::default(); group_count], faults: vec![None; web_count] };
         members.iter().for_each(|&node| this.summarize(origins, node));
         if rules.is_strict() {
             this.restrict(origins, rules, &members);
@@ -127,27 +133,31 @@ impl Webs {
     }
 
     fn summarize(&mut self, origins: &Origins, node: Node) {
-        let pointer_at = |origin| origins.places.get(origin).map(|place| place.pointer);
         let declared = origins.flow.graph.info(node).ty;
-        let mut group = self.group(node);
+        let group = &mut self.groups[self.group_numbers[node.number()] as usize];
+        let mut is_mixed = false;
         for &origin in origins.flow.graph.origins(node) {
-            group.shape.tagged |= group.origin.is_some_and(|known| known != origin);
-            group.shape.indices = group.shape.indices.max(origins.places.get(origin).map_or(0, |place| place.indices));
-            match (group.origin.and_then(pointer_at), pointer_at(origin)) {
-                (None, _) => group.origin = Some(origin),
-                (Some(known), Some(pointer)) if known != pointer => self.blame(node, Fault::Mixed),
-                _ => {}
+            let place = origins.places.get(origin);
+            if group.origin != Some(origin) {
+                group.shape.tagged |= group.origin.is_some();
+                group.shape.indices = group.shape.indices.max(place.map_or(0, |place| place.indices));
+                match group.origin.and_then(|known| origins.places.get(known)) {
+                    None => group.origin = Some(origin),
+                    Some(known) => is_mixed |= place.is_some_and(|place| place.pointer != known.pointer),
+                }
             }
-            if group.declared.is_none() && pointer_at(origin) == origins.flow.index.pointer(declared) {
+            if group.declared.is_none() && place.map(|place| place.pointer) == origins.flow.index.pointer(declared) {
                 group.declared = Some(declared);
             }
         }
-        self.groups[self.group_numbers[node.number()] as usize] = group;
+        if is_mixed {
+            self.blame(node, Fault::Mixed);
+        }
     }
 
     /// By web.
     fn motions(&self, origins: &Origins, members: &[Node]) -> Vec<Motion> {
-        let mut motions = vec![Motion::default(); self.webs.len()];
+        let mut motions = vec![Motion::default(); self.faults.len()];
         for &node in members {
             let Some(def) = origins.flow.index.def(origins.flow.graph.info(node).value) else { continue };
             let motion = &mut motions[self.web(node)];
@@ -165,10 +175,11 @@ impl Webs {
         let mut motions = None;
         let mut buffers = FxHashMap::default();
         for &node in members {
-            let (info, web) = (flow.graph.info(node), self.web(node));
+            let web = self.web(node);
             if self.faults[web].is_some() {
                 continue;
             }
+            let info = flow.graph.info(node);
             let places = || flow.graph.origins(node).iter().filter_map(|&origin| origins.places.get(origin));
             let Some(declared) = index.pointer(info.ty) else {
                 self.blame(node, Fault::Handle);

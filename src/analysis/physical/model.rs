@@ -53,7 +53,7 @@ impl<'m> Physical<'_> {
             let [sink, written] = [(); 2].map(|()| {
                 flow.graph.add_node(NodeInfo { value: site.inst.id(), ty: 0, owner: None, role: Role::Constant })
             });
-            flow.graph.add_edge(sink, Edge::Watch(site, EXPOSED));
+            flow.graph.attach(sink, Edge::Watch(site, EXPOSED));
             (sink, written)
         })
     }
@@ -73,9 +73,9 @@ impl<'m> Physical<'_> {
         flow.nodes(site.instance, value).for_each(|node| flow.graph.add_origin(node, origin, None));
     }
 
-    fn watch(flow: &mut Flow<'_, 'm>, site: Site<'m>, position: usize) {
+    fn watch(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, position: usize) -> Result<()> {
         flow.nodes(site.instance, site.inst.id_at(position))
-            .for_each(|node| flow.graph.add_edge(node, Edge::Watch(site, position as u32)));
+            .try_for_each(|node| flow.watch(self, site, position as u32, node))
     }
 
     fn variable(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, node: Node) {
@@ -119,7 +119,7 @@ impl<'m> Physical<'_> {
     }
 
     /// An instruction that is not modelled: its result is data, and it may do anything with its operands.
-    fn opaque(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>) {
+    fn opaque(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>) -> Result<()> {
         let (inst, index) = (site.inst, flow.index);
         let result = flow.node(site.instance, inst.id());
         let op = inst.operation().0;
@@ -131,15 +131,15 @@ impl<'m> Physical<'_> {
             let Some(node) = flow.node(site.instance, operand) else { continue };
             let usage = if op == Op::FunctionCall { Use::Unknown } else { pointer_use(index, inst, position) };
             match (index.pointer_of(operand), usage, result) {
-                (Some(_), Use::Read, _) if self.may_tag() => Self::watch(flow, site, position),
+                (Some(_), Use::Read, _) if self.may_tag() => self.watch(flow, site, position)?,
                 (_, Use::Mention | Use::Compare, _) | (Some(_), Use::Read, _) => {}
                 _ if matches!(op, Op::LifetimeStart | Op::LifetimeStop | Op::GenericPtrMemSemantics) => {}
-                (Some(_), Use::Write, _) => Self::watch(flow, site, position),
+                (Some(_), Use::Write, _) => self.watch(flow, site, position)?,
                 (None, _, Some(result)) if is_shuffle && (op == Op::VectorShuffle || position == 0) => {
                     flow.graph.copy(node, result, 1)
                 }
                 (None, _, Some(_)) if is_integer_operation(op) && flow.slots.width(inst.ty()) == 1 => {
-                    Self::watch(flow, site, position)
+                    self.watch(flow, site, position)?
                 }
                 (None, ..) if index.kind(inst.ty()) == Type::Bool || op == Op::Switch => {}
                 (pointer, ..) => {
@@ -150,6 +150,7 @@ impl<'m> Physical<'_> {
                 }
             }
         }
+        Ok(())
     }
 }
 
@@ -166,9 +167,9 @@ fn converts(flow: &Flow, site: Site) -> Option<usize> {
 impl<'m> Model<'m> for Physical<'_> {
     type Argument = SlotOrigins;
 
-    fn constrain(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>) -> Result<()> {
+    fn constrain(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, result: Option<Node>) -> Result<()> {
         let (inst, index) = (site.inst, flow.index);
-        match (inst.op(), flow.node(site.instance, inst.id())) {
+        match (inst.op(), result) {
             (Op::Variable, Some(node)) => self.variable(flow, site, node),
             (Op::ConstantNull, _) if index.pointer(inst.ty()).is_some() => {
                 Self::fill(flow, site, inst.id(), Origin::NULL)
@@ -183,23 +184,25 @@ impl<'m> Model<'m> for Physical<'_> {
                     Address::DATA
                 },
             ),
-            (Op::Load, None) if self.may_tag() => Self::watch(flow, site, 0),
+            (Op::Load, None) if self.may_tag() => self.watch(flow, site, 0)?,
             (Op::Load, None) => {}
             (Op::Load, Some(_)) => {
                 self.begin_transit(flow, site, inst.id(), false);
-                Self::watch(flow, site, 0);
+                self.watch(flow, site, 0)?;
             }
             (Op::Store, _) => {
                 self.begin_transit(flow, site, inst.id_at(1), true);
-                Self::watch(flow, site, 0);
+                self.watch(flow, site, 0)?;
             }
-            (Op::CopyMemory | Op::CopyMemorySized, _) => (0..2).for_each(|position| Self::watch(flow, site, position)),
+            (Op::CopyMemory | Op::CopyMemorySized, _) => {
+                (0..2).try_for_each(|position| self.watch(flow, site, position))?
+            }
             (_, Some(_)) if Chain::of(inst).is_some() => {
-                Self::watch(flow, site, usize::from(inst.op() == Op::SpecConstantOp))
+                self.watch(flow, site, usize::from(inst.op() == Op::SpecConstantOp))?
             }
-            _ if let Some(position) = converts(flow, site) => Self::watch(flow, site, position),
+            _ if let Some(position) = converts(flow, site) => self.watch(flow, site, position)?,
             (op, _) if op.is_type() => {}
-            _ => self.opaque(flow, site),
+            _ => self.opaque(flow, site)?,
         }
         Ok(())
     }

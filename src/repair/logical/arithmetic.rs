@@ -7,7 +7,7 @@ use crate::analysis::logical::{Shape, Step};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::Body;
 use crate::ir::{
-    Chain, Defs, Id, Ids, Index, Instruction, InstructionExt, Op, Type, id_operands, instruction, is_cast,
+    Chain, Defs, Id, Ids, Index, Instruction, InstructionExt, Op, Operand, Type, id_operands, instruction, is_cast,
 };
 
 /// Indices keep their meaning in the `actual` pointee only if the arrays that they pass are as long as declared.
@@ -30,54 +30,56 @@ fn check_lengths(index: &Index, chain: Chain, mut actual: Id) -> Result<()> {
 
 impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
     /// Applies an access chain or texel pointer to a tag and indices. Only an offset needs code.
-    pub fn advance(&mut self, inst: &Instruction, mut value: Located<'p>) -> Result<Located<'p>> {
+    pub fn advance(&mut self, inst: &Instruction, value: &mut Located<'p>) -> Result<()> {
         let (origins, uint) = (&self.plan.origins, self.body.editor.uint_type());
         let chain = Chain::of(inst);
-        let in_array = value
-            .choices
-            .iter()
-            .any(|choice| origins.places.get(choice.origin).is_some_and(|place| place.array.is_some()));
+        let in_array = |choice: &Choice| origins.places.get(choice.origin).is_some_and(|place| place.array.is_some());
         let offset = chain.and_then(|chain| chain.offset(self.body.editor));
-        if let Some(offset) = offset.filter(|_| in_array) {
-            let terms = [self.index_from_end(&value, 1), self.as_uint(offset)];
-            let sum = match terms.map(|term| self.body.editor.integer(term)) {
+        if let Some(offset) = offset.filter(|_| value.choices.iter().any(in_array)) {
+            let terms = [self.index_from_end(value, 1), self.as_uint(offset)];
+            let sum = match [self.body.editor.integer(terms[0]), self.body.editor.integer(terms[1])] {
                 [Some(a), Some(b)] => self.body.editor.uint((a + b) as u32),
                 [Some(0), _] => terms[1],
                 _ => self.body.apply(Op::IAdd, uint, terms),
             };
             value.indices.split_off_last();
-            self.add_indices(&mut value, &[sum]);
+            self.add_indices(value, &[sum]);
             value.is_offset = true;
         } else if let Some(offset) = offset {
             value.overshoot = self.body.editor.signed_integer(offset).map_or(0, |by| value.overshoot.wrapping_add(by));
         }
-        if chain.is_none_or(|chain| chain.indices().next().is_some()) {
-            self.descend(inst, &mut value)?;
+        if chain.is_none_or(|chain| chain.has_indices()) {
+            self.descend(inst, chain, value)?;
         }
         if let [only] = value.choices
             && let Some(place) = origins.places.get(only.origin)
         {
-            self.check_bounds(&value, place, false)?;
+            self.check_bounds(value, place, false)?;
         }
-        Ok(Located { native: None, ..value })
+        value.native = None;
+        Ok(())
     }
 
     /// Takes the steps of an access chain or texel pointer, from each place.
-    fn descend(&mut self, inst: &Instruction, value: &mut Located<'p>) -> Result<()> {
-        let (origins, uint, chain) = (&self.plan.origins, self.body.editor.uint_type(), Chain::of(inst));
+    fn descend(&mut self, inst: &Instruction, chain: Option<Chain>, value: &mut Located<'p>) -> Result<()> {
+        let origins = &self.plan.origins;
         let (choices, mut taken) = (self.arena.alloc_slice_copy(value.choices), None::<&[Step]>);
+        let reached = origins.flow.origins(self.instance, inst.id());
         for Choice { origin, .. } in &mut *choices {
             let from = *origin;
             let before = origins.places.get(*origin).map_or(0, |place| place.path.len());
-            *origin = origins
-                .follow(inst, *origin)
-                .ok_or_else(|| Diagnostic::internal("an access chain was not analysed"))?;
+            *origin = match reached {
+                &[only] => only,
+                _ => (origins.follow(inst, from))
+                    .ok_or_else(|| Diagnostic::internal("an access chain was not analysed"))?,
+            };
             let Some(steps) = origins.places.get(*origin).map(|place| &place.path[before..]) else { continue };
             if let Some((chain, from)) = chain.zip(origins.places.get(from)) {
                 check_lengths(origins.flow.index, chain, from.pointer.pointee)?;
             }
-            if !taken.get_or_insert(steps).iter().map(|step| step.indices()).eq(steps.iter().map(|step| step.indices()))
-            {
+            let is_alike =
+                |taken: &[Step]| taken.iter().map(|step| step.indices()).eq(steps.iter().map(|step| step.indices()));
+            if !taken.replace(steps).is_none_or(is_alike) {
                 return Err(Diagnostic::bad_input("type-mismatch", "the base may point to types of different shapes"));
             }
         }
@@ -86,7 +88,7 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
             (Some(chain), steps) => indices
                 .extend(chain.indices().zip(steps).filter(|(_, step)| step.indices() > 0).map(|(index, _)| index)),
             (None, &[Step::Texel { coordinates, sample, .. }]) => {
-                let ty = self.body.editor.type_of(inst.id_at(1));
+                let (ty, uint) = (self.body.editor.type_of(inst.id_at(1)), self.body.editor.uint_type());
                 let vector = if coordinates == 1 {
                     None
                 } else {
@@ -112,45 +114,47 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
             self.values.insert(inst.id(), deferred);
             return Ok(());
         }
-        let mut base = self.one(inst.id_at(0))?;
+        let mut value = self.one(inst.id_at(0))?;
         if inst.op() == Op::ImageTexelPointer {
-            base = self.through_alias(base, inst)?;
+            value = self.through_alias(value, inst)?;
         }
         if is_copy {
             self.check_cast(inst)?;
         }
         let op = if is_copy { Op::CopyObject } else { inst.op() };
         let emit = |body: &mut Body, ty, base| {
-            let operands = id_operands([base].into_iter().chain(inst.ids_from(1)));
+            let mut operands = inst.operands.clone();
+            operands[0] = Operand::IdRef(base);
             body.push(instruction(op, Some(ty), inst.result_id, operands));
             Some(Native { id: inst.id(), ty })
         };
-        let value = if self.plan.is_real(node) {
+        if self.plan.is_real(node) {
             let ty = self.forms.leaf_type(self.plan, self.body.editor, node)?;
             let declared = self.body.editor.index.type_of(inst.id_at(0));
-            let base_type = match base.origin() {
+            let base_type = match value.origin() {
                 _ if is_copy => ty,
-                Origin::NULL => base.native.map_or(declared, |native| native.ty),
-                _ if base.is_real => self.address(&base)?.ty,
+                Origin::NULL => value.native.map_or(declared, |native| native.ty),
+                _ if value.is_real => self.address(&value)?.ty,
                 origin => self
                     .forms
                     .pointer(self.plan, self.body.editor, origin)
                     .map(|pointer| self.body.editor.pointer_type_like(declared, pointer))?,
             };
-            let base = self.native_as(&base, base_type)?;
+            let base = self.native_as(&value, base_type)?;
             emit(&mut self.body, ty, base);
-            self.real(node, inst.id())?
+            value = self.real(node, inst.id())?;
         } else {
             let keeps_native = is_copy || self.plan.origins.flow.graph.info(node).role == Role::Direct;
-            let native = base.native.filter(|_| keeps_native);
-            let mut value = if is_copy { base } else { self.advance(inst, base)? };
+            let native = value.native.filter(|_| keeps_native);
+            if !is_copy {
+                self.advance(inst, &mut value)?;
+            }
             if let Some(native) = native {
                 let pointer = self.forms.pointer(self.plan, self.body.editor, value.origin())?;
                 let ty = if is_copy { native.ty } else { self.body.editor.pointer_type_like(inst.ty(), pointer) };
                 value.native = emit(&mut self.body, ty, native.id);
             }
-            value
-        };
+        }
         self.values.insert(inst.id(), Value::One(value));
         Ok(())
     }

@@ -77,7 +77,7 @@ impl Runs {
 /// The plain access chain for a constant offset from a constant place, if it goes beyond an array or a member.
 fn resolve(editor: &mut Editor, runs: &Runs, inst: &Instruction) -> Option<Instruction> {
     let index = editor.index;
-    let offset = Chain::of(inst).filter(|chain| chain.indices().next().is_none())?;
+    let offset = Chain::of(inst).filter(|chain| !chain.has_indices())?;
     let from = Chain::of(index.def(offset.base)?).filter(|chain| chain.element.is_none())?;
     let mut position = index.signed_integer(offset.offset(index)?)?;
     let (mut ty, mut steps) = (index.pointer_of(from.base)?.pointee, Vec::new());

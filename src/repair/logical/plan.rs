@@ -5,7 +5,7 @@ use crate::analysis::flow::{Arithmetic, Instance, Node, NodeInfo, Role, Site};
 use crate::analysis::logical::{Origins, Place, Root, RootId, Source, Webs};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{
-    Capability, Decoration, Defs, FunctionExt, Id, Instruction, InstructionExt, Op, StorageClass, pointer_use,
+    Capability, Decoration, Defs, FunctionExt, Id, IdMap, Instruction, InstructionExt, Op, StorageClass, pointer_use,
 };
 use crate::log::Log;
 use crate::repair::roots::Roots;
@@ -18,7 +18,7 @@ pub struct Plan<'a, 'i, 'm> {
     pub webs: Webs,
     pub request: Request<'a>,
     /// The array types whose elements are offset from.
-    pub offset_arrays: FxHashSet<Id>,
+    pub offset_arrays: IdMap<bool>,
 }
 
 /// A change after which the analysis must run again.
@@ -43,12 +43,10 @@ struct Obstacle {
 impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
     pub fn new(origins: Origins<'i, 'm>, request: Request<'a>) -> Self {
         let flow = &origins.flow;
-        let mut offset_arrays = FxHashSet::default();
+        let mut offset_arrays = IdMap::default();
         for site in flow.arithmetic(Arithmetic::Offset) {
             let bases = flow.origins(site.instance, site.inst.id_at(0)).iter();
-            bases
-                .filter_map(|&origin| origins.places.get(origin)?.array)
-                .for_each(|array| _ = offset_arrays.insert(array));
+            bases.filter_map(|&origin| origins.places.get(origin)?.array).for_each(|array| offset_arrays[array] = true);
         }
         Self { webs: Webs::new(&origins, request.rules), origins, request, offset_arrays }
     }

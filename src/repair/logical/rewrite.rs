@@ -8,7 +8,7 @@ use crate::analysis::logical::{RootId, Shape, Source};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{Body, Editor};
 use crate::ir::{
-    Chain, Decoration, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, Pointer, ScratchMap, is_cast,
+    Chain, Decoration, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, Pointer, ScratchMap, is_cast, is_chain,
 };
 use crate::repair::lowering::{Carrier, Carriers, Lowering};
 use bumpalo::Bump;
@@ -38,6 +38,7 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
         Self { plan, forms, body, instance, values, arena }
     }
 
+    #[inline(always)]
     pub fn node(&self, value: Id) -> Option<Node> {
         self.plan.origins.flow.node(self.instance, value)
     }
@@ -107,8 +108,9 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
             }
             (op, _) if is_cast(op) => self.value(def.ids_from(0).next().unwrap_or(0))?,
             _ if let Some(chain) = Chain::of(def) => {
-                let base = self.one(chain.base)?;
-                Value::One(self.advance(def, base)?)
+                let mut value = self.one(chain.base)?;
+                self.advance(def, &mut value)?;
+                Value::One(value)
             }
             _ if def.op() == Op::SpecConstantOp => {
                 let message = format!("{} is a pointer that depends on specialization", flow.index.label(id));
@@ -121,7 +123,16 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
         })
     }
 
+    #[inline(always)]
     pub fn one(&mut self, id: Id) -> Result<Located<'p>> {
+        match self.values.get(id) {
+            Some(&Value::One(value)) if self.body.editor.index.decorations(id).is_empty() => Ok(value),
+            _ => self.other_one(id),
+        }
+    }
+
+    #[inline(never)]
+    fn other_one(&mut self, id: Id) -> Result<Located<'p>> {
         match self.value(id)? {
             Value::One(value) => Ok(value),
             Value::Aggregate(_) => Err(Diagnostic::bad_input(
@@ -339,26 +350,25 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
         self.is_plainly_right(inst)
     }
 
-    fn instruction(&mut self, inst: &'m Instruction) -> Result<()> {
-        let result = self.node(inst.id());
+    fn instruction(&mut self, inst: &'m Instruction, result: Option<Node>) -> Result<()> {
         if result.is_none() && !inst.ids_from(0).any(|id| self.node(id).is_some()) {
             self.body.push(inst.clone());
             return Ok(());
         }
-        let is_aggregate = self.plan.origins.flow.is_aggregate(inst.ty());
+        let is_aggregate = result.is_some() && self.plan.origins.flow.is_aggregate(inst.ty());
         match (inst.op(), result) {
             (Op::Variable, _) => self.variable(inst).map(|variable| self.body.push(variable)),
             (Op::Undef, _) => Ok(()),
             (Op::CompositeConstruct | Op::CompositeInsert | Op::CompositeExtract | Op::CopyLogical, _) => {
                 self.composite(inst)
             }
-            (Op::CopyObject, _) if is_aggregate => self.composite(inst),
+            (Op::CopyObject, _) if self.plan.origins.flow.is_aggregate(inst.ty()) => self.composite(inst),
             (Op::CopyObject, Some(node)) if self.node(inst.id_at(0)).is_none() => self.view(inst, node),
             (op, Some(node))
                 if !is_aggregate
                     && (op == Op::ImageTexelPointer
                         || is_cast(op) && self.node(inst.id_at(0)).is_some()
-                        || Chain::of(inst).is_some()) =>
+                        || is_chain(op)) =>
             {
                 self.derive(inst, node)
             }

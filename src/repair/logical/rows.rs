@@ -3,6 +3,7 @@
 
 use super::rewrite::Rewriter;
 use super::value::Located;
+use crate::analysis::flow::Arithmetic;
 use crate::analysis::logical::{Place, Step};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Decoration, Defs, Id, Ids, Index, Op, Type};
@@ -31,7 +32,7 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
     /// The nests on the way to a place that end in an array which is offset in.
     fn nests(&self, place: &Place) -> Vec<Nest> {
         let (index, mut nests) = (self.body.editor.index, Vec::<Nest>::new());
-        if self.plan.offset_arrays.is_empty() {
+        if self.plan.origins.flow.arithmetic(Arithmetic::Offset).next().is_none() {
             return nests;
         }
         let (mut ty, mut position, mut outer) = (self.plan.origins.places.root(place.root).ty, 0, None);
@@ -45,7 +46,7 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
             ty = index.part(ty, if let Step::Member(member) = step { member } else { 0 }).unwrap_or(0);
         }
         nests.retain_mut(|nest| {
-            let last = nest.levels.iter().rposition(|level| self.plan.offset_arrays.contains(level));
+            let last = nest.levels.iter().rposition(|&level| self.plan.offset_arrays[level]);
             nest.levels.truncate(last.map_or(0, |last| last + 1));
             last.is_some()
         });

@@ -5,7 +5,7 @@ use super::rewrite::Rewriter;
 use crate::analysis::flow::{Node, Origin};
 use crate::analysis::logical::{Descriptor, Shape, Source, Step};
 use crate::diag::{Diagnostic, Result};
-use crate::ir::{Defs, Id, Ids, Instruction, InstructionExt, Op, Pointer, StorageClass, Type};
+use crate::ir::{Defs, Id, Ids, Instruction, Op, Pointer, StorageClass, Type};
 use crate::repair::lowering;
 use smallvec::SmallVec;
 
@@ -68,6 +68,7 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
     }
 
     /// Puts `more` after a pointer's indices.
+    #[inline(always)]
     pub fn add_indices(&self, value: &mut Located<'p>, more: &[Id]) {
         let old = value.indices;
         let index = |at: usize| old.get(at).copied().unwrap_or_else(|| more[at - old.len()]);
@@ -116,13 +117,19 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
     }
 
     /// An index as a 32-bit unsigned integer. Indices count as signed, whatever their type.
+    #[inline(always)]
     pub fn as_uint(&mut self, index: Id) -> Id {
+        let (uint, ty) = (self.body.editor.uint_type(), self.body.editor.type_of(index));
+        // What was only just computed has no type on record, and is right.
+        if ty == 0 || ty == uint && !self.body.editor.op_of(index).is_constant() {
+            index
+        } else {
+            self.converted(index, ty)
+        }
+    }
+
+    fn converted(&mut self, index: Id, ty: Id) -> Id {
         let (uint, editor) = (self.body.editor.uint_type(), &mut *self.body.editor);
-        let Some(ty) =
-            editor.def(index).filter(|def| def.ty() != uint || def.op().is_constant()).map(InstructionExt::ty)
-        else {
-            return index;
-        };
         match (editor.signed_integer(index), editor.kind(ty)) {
             (Some(constant), _) => editor.uint(constant as u32),
             (_, Type::Int { bits: 32, signed: true }) => self.body.apply(Op::Bitcast, uint, [index]),

@@ -318,7 +318,7 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
         Ok(!self.is_affected(inst) && !inst.ids_from(0).any(has_tag))
     }
 
-    fn instruction(&mut self, inst: &'m Instruction) -> Result<()> {
+    fn instruction(&mut self, inst: &'m Instruction, _: Option<Node>) -> Result<()> {
         let compares_integers = inst.op() == Op::ISub || is_integer_comparison(inst.op());
         match () {
             () if self.is_affected(inst) => return self.rewrite(inst),

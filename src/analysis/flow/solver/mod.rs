@@ -11,17 +11,23 @@ use crate::limits;
 use known::Known;
 use smallvec::SmallVec;
 use std::collections::VecDeque;
+use std::num::NonZeroU32;
 
 /// How often a call may move to a more general instance before it joins the shared one.
 const REBINDINGS: u8 = 8;
 
 /// A function, for one tuple of arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Instance(u32);
+pub struct Instance {
+    /// From 1.
+    ordinal: NonZeroU32,
+    /// Here, since nearly every use of an instance is to find a node.
+    first_node: Node,
+}
 
 impl Instance {
     pub fn number(self) -> usize {
-        self.0 as usize
+        self.ordinal.get() as usize - 1
     }
 }
 
@@ -54,8 +60,8 @@ pub struct Call<'m> {
 }
 
 struct InstanceState {
+    instance: Instance,
     function: usize,
-    first_node: Node,
     /// Whether its callers are unknown, so that its signature cannot change.
     fixed: bool,
     live: bool,
@@ -120,16 +126,16 @@ impl<'i, 'm> Flow<'i, 'm> {
         for inst in &index.module.types_global_values {
             flow.constrain(model, Site { instance: None, inst })?;
         }
-        let (budget, work_allowed) = (limits::clone_budget(size), limits::analysis_steps(size));
+        let budget = limits::clone_budget(size);
         for &root in roots.iter().rev() {
             let instance = flow.instantiate(root, true);
             model.bind_unknown(&mut flow, instance)?;
             flow.constrain_body(model, instance)?;
-            flow.graph.check_limits(index, work_allowed)?;
+            flow.graph.check_limits(index)?;
         }
         let mut known = Known::new(flow.sizes.len());
         loop {
-            flow.graph.check_limits(index, work_allowed)?;
+            flow.graph.check_limits(index)?;
             if let Some((edge, (from, origin))) = flow.graph.next_delivery() {
                 flow.deliver(model, edge, from, origin)?;
             } else if let Some(call) = flow.unbound.pop().or_else(|| flow.outdated.pop_front()) {
@@ -154,7 +160,19 @@ impl<'i, 'm> Flow<'i, 'm> {
             Edge::Call(call) if !std::mem::replace(&mut self.calls[call as usize].queued, true) => {
                 self.outdated.push_back(call as usize)
             }
-            Edge::Call(_) | Edge::Same(_) | Edge::Derived(_) => {}
+            Edge::Call(_) | Edge::Same(_) => {}
+        }
+        Ok(())
+    }
+
+    /// Has the model act on each origin of the operand at `node`. Those that it has by now are acted on at once,
+    /// so code that is read in order needs no second visit.
+    #[inline]
+    pub fn watch(&mut self, model: &mut impl Model<'m>, site: Site<'m>, position: u32, node: Node) -> Result<()> {
+        self.graph.attach(node, Edge::Watch(site, position));
+        for number in 0..self.graph.origins(node).len() {
+            self.graph.check_limits(self.index)?;
+            model.arrive(self, site, position, node, self.graph.origins(node)[number])?;
         }
         Ok(())
     }
@@ -176,8 +194,9 @@ impl<'i, 'm> Flow<'i, 'm> {
     }
 
     fn instantiate(&mut self, function: usize, fixed: bool) -> Instance {
-        let (instance, first_node) = (Instance(self.instances.len() as u32), self.graph.next_node());
-        self.instances.push(InstanceState { function, first_node, fixed, live: false, calls: 0..0 });
+        let first_node = self.graph.next_node();
+        let instance = Instance { ordinal: NonZeroU32::MIN.saturating_add(self.instances.len() as u32), first_node };
+        self.instances.push(InstanceState { instance, function, fixed, live: false, calls: 0..0 });
         let code = self.function(instance);
         self.cloned += self.sizes[function].unwrap_or(0);
         self.sizes[function].get_or_insert_with(|| code.size());
@@ -210,8 +229,10 @@ impl<'i, 'm> Flow<'i, 'm> {
         Ok(())
     }
 
+    #[inline]
     fn constrain(&mut self, model: &mut impl Model<'m>, site: Site<'m>) -> Result<()> {
         let (inst, index) = (site.inst, self.index);
+        self.graph.check_limits(index)?;
         let result = self.node(site.instance, inst.id());
         let literals = || (0..inst.operands.len()).filter_map(|at| inst.literal_at(at));
         let ids = || inst.ids_from(0);
@@ -224,7 +245,7 @@ impl<'i, 'm> Flow<'i, 'm> {
                 self.call_numbers[inst.id()] = Some((call - self.instances[caller.number()].calls.start) as u32);
                 for argument in inst.ids_from(1) {
                     self.nodes(site.instance, argument)
-                        .for_each(|node| self.graph.add_edge(node, Edge::Call(call as u32)));
+                        .for_each(|node| self.graph.attach(node, Edge::Call(call as u32)));
                 }
             }
             (Op::ReturnValue, _, Some(instance)) if let Some(returned) = self.returned(instance) => {
@@ -264,7 +285,7 @@ impl<'i, 'm> Flow<'i, 'm> {
                 self.graph.copy(from.slot(slot), to, self.slots.width(ty));
             }
             (Op::Undef, ..) => {}
-            _ => model.constrain(self, site)?,
+            _ => model.constrain(self, site, result)?,
         }
         Ok(())
     }
@@ -370,7 +391,7 @@ impl<'i, 'm> Flow<'i, 'm> {
     /// A parameter takes exactly the origins that its instance was made for: an edge would also
     /// bring in what one caller's argument gains later.
     pub fn bind_exactly(&mut self, argument: Node, origins: &[Origin], parameter: Node) {
-        self.graph.add_edge(argument, Edge::Same(parameter));
+        self.graph.attach(argument, Edge::Same(parameter));
         origins.iter().for_each(|&origin| self.graph.add_origin(parameter, origin, Some((argument, origin))));
     }
 }

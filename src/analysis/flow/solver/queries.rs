@@ -10,12 +10,12 @@ impl<'m> Flow<'_, 'm> {
     }
 
     /// The first node of a value that holds pointers.
-    #[inline]
+    #[inline(always)]
     pub fn node(&self, instance: Option<Instance>, value: Id) -> Option<Node> {
         match self.placements[value] {
             Placement::Untracked => None,
             Placement::Global(node) => Some(node),
-            Placement::Local(offset) => Some(self.instances[instance?.number()].first_node.slot(offset)),
+            Placement::Local(offset) => Some(instance?.first_node.slot(offset)),
         }
     }
 
@@ -31,8 +31,7 @@ impl<'m> Flow<'_, 'm> {
 
     /// The first node of an instance's return value.
     pub fn returned(&self, instance: Instance) -> Option<Node> {
-        (self.slots.width(self.function(instance).return_type()) > 0)
-            .then(|| self.instances[instance.number()].first_node)
+        (self.slots.width(self.function(instance).return_type()) > 0).then_some(instance.first_node)
     }
 
     pub fn position(&self, instance: Instance) -> usize {
@@ -58,7 +57,7 @@ impl<'m> Flow<'_, 'm> {
 
     /// The instances that can run. Of one function, the fixed one comes first.
     pub fn instances(&self) -> impl Iterator<Item = Instance> {
-        (0..self.instances.len() as u32).map(Instance).filter(|instance| self.instances[instance.number()].live)
+        self.instances.iter().filter(|state| state.live).map(|state| state.instance)
     }
 
     /// Every instruction of every instance that can run.
