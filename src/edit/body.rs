@@ -176,9 +176,8 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
         }
     }
 
-    /// Takes what has been written to the open piece.
-    pub(super) fn drain(&mut self) -> impl ExactSizeIterator<Item = Instruction> {
-        self.instructions.drain(..)
+    pub(super) fn open_piece(&mut self) -> &mut Vec<Instruction> {
+        &mut self.instructions
     }
 
     fn close_piece(&mut self) {

@@ -156,7 +156,7 @@ pub fn rename(inst: &mut Instruction, renamed: &FxHashMap<Id, Id>) {
 }
 
 #[inline]
-fn rename_by(inst: &mut Instruction, new: impl Fn(Id) -> Option<Id>) {
+pub fn rename_by(inst: &mut Instruction, new: impl Fn(Id) -> Option<Id>) {
     let rename = |id: &mut Id| *id = new(*id).unwrap_or(*id);
     inst.result_id.iter_mut().for_each(rename);
     inst.uses_mut().for_each(rename);

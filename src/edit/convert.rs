@@ -52,22 +52,23 @@ impl Editor<'_, '_> {
 
 impl Body<'_, '_, '_> {
     /// A composite of `parts`; a constant if they all are.
-    pub fn composite(&mut self, ty: Id, parts: Vec<Id>) -> Id {
+    pub fn composite(&mut self, ty: Id, parts: &[Id]) -> Id {
         let is_fixed = |op: Op| {
             matches!(op, Op::Constant | Op::ConstantTrue | Op::ConstantFalse | Op::ConstantComposite | Op::ConstantNull)
         };
+        let operands = id_operands(parts.iter().copied());
         if parts.iter().all(|&part| is_fixed(self.editor.op_of(part))) {
-            self.editor.intern(Op::ConstantComposite, Some(ty), id_operands(parts))
+            self.editor.intern(Op::ConstantComposite, Some(ty), operands)
         } else if parts.iter().all(|&part| self.editor.op_of(part).is_constant() || self.is_global_undef(part)) {
             let is_specialized =
                 parts.iter().any(|&part| !is_fixed(self.editor.op_of(part)) && !self.is_global_undef(part));
             self.editor.add(
                 if is_specialized { Op::SpecConstantComposite } else { Op::ConstantComposite },
                 Some(ty),
-                id_operands(parts),
+                operands,
             )
         } else {
-            self.apply(Op::CompositeConstruct, ty, parts)
+            self.emit(Op::CompositeConstruct, ty, operands)
         }
     }
 
@@ -138,7 +139,7 @@ impl Body<'_, '_, '_> {
             let found = self.extract(from, value, part);
             parts.push(self.convert(found, from, to)?);
         }
-        Ok(self.composite(to, parts))
+        Ok(self.composite(to, &parts))
     }
 
     fn inconvertible(&self, from: Id, to: Id) -> Diagnostic {

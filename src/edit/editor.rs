@@ -6,9 +6,10 @@ use crate::ir::{
     StorageClass, Type, id_operands, instruction,
 };
 use crate::limits;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use std::borrow::Cow;
 
-type Key = (Op, Option<Id>, Vec<Operand>);
+type Key<'m> = (Op, Option<Id>, Cow<'m, [Operand]>);
 
 pub struct Editor<'i, 'm> {
     pub index: &'i Index<'m>,
@@ -16,7 +17,7 @@ pub struct Editor<'i, 'm> {
     /// The new definitions, numbered from 1.
     positions: IdMap<u32>,
     /// The undecorated constants, and types. rspirv's builder would also hand out decorated ones.
-    interned: [Option<FxHashMap<Key, Id>>; 2],
+    interned: [Option<FxHashMap<Key<'m>, Id>>; 2],
     /// The interned numbers and simple types that were asked for, by keys that need no allocation.
     recent: FxHashMap<(Op, u32, u64), Id>,
     /// The commonest of those, or 0.
@@ -154,16 +155,18 @@ impl<'i, 'm> Editor<'i, 'm> {
                 |op: Op| op.is_type() && !matches!(op, Op::TypePointer | Op::TypeArray | Op::TypeRuntimeArray);
             let globals =
                 index.module.types_global_values.iter().rev().filter(|inst| inst.op().is_type() == op.is_type());
-            let plain = globals.filter(|inst| {
+            let plain = globals.clone().filter(|inst| {
                 is_internable(inst.op()) && (is_unique(inst.op()) || index.decorations(inst.id()).is_empty())
             });
-            plain.map(|inst| ((inst.op(), inst.result_type, inst.operands.clone()), inst.id())).collect()
+            let mut table = FxHashMap::with_capacity_and_hasher(globals.count(), FxBuildHasher);
+            table.extend(plain.map(|inst| ((inst.op(), inst.result_type, Cow::from(&inst.operands)), inst.id())));
+            table
         });
-        let key = (op, ty, operands);
+        let key = (op, ty, Cow::Owned(operands));
         if let Some(&known) = interned.get(&key) {
             return known;
         }
-        let id = self.add(op, ty, key.2.clone());
+        let id = self.add(op, ty, key.2.to_vec());
         self.interned[table].get_or_insert_default().insert(key, id);
         id
     }

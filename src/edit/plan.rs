@@ -1,6 +1,6 @@
 //! Changes that are worked out on an index, and made once it is gone. Those that find nothing to do can share one.
 
-use super::Editor;
+use super::{Editor, Patch, Spot};
 use crate::diag::Result;
 use crate::ir::{Id, Instruction, InstructionExt, Module};
 use rustc_hash::FxHashMap;
@@ -18,23 +18,25 @@ pub fn declare(editor: Editor) -> Plan {
     planned(|module| edits.apply(module))
 }
 
+/// Plans those and a patch.
+pub fn patched(editor: Editor, patch: Patch) -> Plan {
+    let edits = editor.finish()?;
+    planned(|module| {
+        edits.apply(module);
+        patch.apply(module);
+    })
+}
+
 /// Plans to put a sequence in place of each instruction in a function whose result is a key.
 pub fn replace_instructions(editor: Editor, mut replacements: FxHashMap<Id, Vec<Instruction>>) -> Plan {
     if replacements.is_empty() {
         return Ok(None);
     }
-    let edits = editor.finish()?;
-    planned(move |module| {
-        edits.apply(module);
-        for block in module.functions.iter_mut().flat_map(|function| &mut function.blocks) {
-            if block.instructions.iter().any(|inst| replacements.contains_key(&inst.id())) {
-                for inst in std::mem::take(&mut block.instructions) {
-                    match replacements.remove(&inst.id()) {
-                        Some(sequence) => block.instructions.extend(sequence),
-                        None => block.instructions.push(inst),
-                    }
-                }
-            }
+    let mut patch = Patch::new(editor.index.module);
+    for (spot, inst) in Spot::all(editor.index.module) {
+        if let Some(sequence) = replacements.remove(&inst.id()) {
+            patch.replace(spot, sequence);
         }
-    })
+    }
+    patched(editor, patch)
 }

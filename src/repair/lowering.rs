@@ -56,7 +56,7 @@ pub fn pack(body: &mut Body, element: Id, parts: Ids) -> Id {
         [only] => only,
         _ => {
             let ty = packed_type(body.editor, element, parts.len());
-            body.composite(ty, parts.into_vec())
+            body.composite(ty, &parts)
         }
     }
 }

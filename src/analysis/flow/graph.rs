@@ -5,7 +5,7 @@ use crate::diag::{Diagnostic, Result};
 use crate::ir::{Id, Index, Instruction};
 use crate::limits;
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::num::NonZeroU32;
@@ -85,19 +85,34 @@ pub enum Edge<'m> {
 }
 
 /// An edge's position among all of them, from 1.
-type Link = Option<NonZeroU32>;
+#[derive(Clone, Copy, PartialEq)]
+struct Link(NonZeroU32);
+
+impl Link {
+    fn position(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
+
+/// Most pointers have one origin, and nodes are many, so longer lists lie elsewhere.
+#[derive(Clone, Copy)]
+enum Known {
+    None,
+    One(Origin),
+    List(u32),
+}
 
 struct NodeState {
     info: NodeInfo,
-    origins: OriginList,
-    first_edge: Link,
-    last_edge: Link,
+    origins: Known,
+    last_edge: Option<Link>,
 }
 
 #[derive(Default)]
 pub struct Graph<'m> {
     nodes: Vec<NodeState>,
-    /// Each edge, and the next from the same node.
+    lists: Vec<OriginList>,
+    /// Each edge, and the next from the same node. After the last comes the first.
     edges: Vec<(Edge<'m>, Link)>,
     /// The origins after each node's first [`FEW`].
     latecomers: FxHashSet<Arrival>,
@@ -106,27 +121,24 @@ pub struct Graph<'m> {
     /// The same as a table, which only messages need. It lags behind.
     cause_of: RefCell<FxHashMap<Arrival, Arrival>>,
     /// The origins that have yet to go along an edge.
-    queue: VecDeque<(NonZeroU32, Arrival)>,
+    queue: VecDeque<(Link, Arrival)>,
     crowded: Option<Node>,
     /// Nodes made, edges made and origins sent so far.
     work: usize,
     work_allowed: usize,
 }
 
-fn follow<'m>(edges: &[(Edge<'m>, Link)], mut next: Link) -> impl Iterator<Item = (NonZeroU32, Edge<'m>)> {
-    std::iter::from_fn(move || {
-        let (link, edge);
-        link = next?;
-        (edge, next) = edges[link.get() as usize - 1];
-        Some((link, edge))
-    })
+fn follow<'m>(edges: &[(Edge<'m>, Link)], last: Option<Link>) -> impl Iterator<Item = (Link, Edge<'m>)> {
+    let after = move |link: Link| edges[link.position()].1;
+    let links = std::iter::successors(last.map(after), move |&link| (Some(link) != last).then(|| after(link)));
+    links.map(|link| (link, edges[link.position()].0))
 }
 
 impl<'m> Graph<'m> {
     /// Room that is never used costs no memory, and growing would copy everything.
     pub fn for_instructions(count: usize) -> Self {
         let (nodes, edges, causes) =
-            (Vec::with_capacity(count), Vec::with_capacity(2 * count), Vec::with_capacity(count));
+            (Vec::with_capacity(2 * count), Vec::with_capacity(2 * count), Vec::with_capacity(count));
         Self { nodes, edges, causes, work_allowed: limits::analysis_steps(count), ..Self::default() }
     }
 
@@ -136,7 +148,7 @@ impl<'m> Graph<'m> {
 
     pub fn add_node(&mut self, info: NodeInfo) -> Node {
         self.work += 1;
-        self.nodes.push(NodeState { info, origins: SmallVec::new(), first_edge: None, last_edge: None });
+        self.nodes.push(NodeState { info, origins: Known::None, last_edge: None });
         Node(self.nodes.len() as u32 - 1)
     }
 
@@ -157,8 +169,13 @@ impl<'m> Graph<'m> {
         self.nodes[node.number()].info.role = role;
     }
 
+    #[inline]
     pub fn origins(&self, node: Node) -> &[Origin] {
-        &self.nodes[node.number()].origins
+        match &self.nodes[node.number()].origins {
+            Known::None => &[],
+            Known::One(origin) => std::slice::from_ref(origin),
+            &Known::List(number) => &self.lists[number as usize],
+        }
     }
 
     pub fn sorted_origins(&self, node: Node) -> OriginList {
@@ -168,29 +185,24 @@ impl<'m> Graph<'m> {
     }
 
     pub fn edges(&self, node: Node) -> impl Iterator<Item = Edge<'m>> {
-        follow(&self.edges, self.nodes[node.number()].first_edge).map(|(_, edge)| edge)
+        follow(&self.edges, self.nodes[node.number()].last_edge).map(|(_, edge)| edge)
     }
 
     pub(super) fn next_delivery(&mut self) -> Option<(Edge<'m>, Arrival)> {
-        self.queue.pop_front().map(|(link, arrival)| (self.edges[link.get() as usize - 1].0, arrival))
+        self.queue.pop_front().map(|(link, arrival)| (self.edges[link.position()].0, arrival))
     }
 
+    #[inline]
     pub fn add_origin(&mut self, node: Node, origin: Origin, from: Option<Arrival>) {
-        let entry = &mut self.nodes[node.number()];
-        if entry.origins.is_empty() {
-            entry.origins = OriginList::from_buf_and_len([origin; 4], 1);
-        } else if entry.origins.iter().take(FEW).any(|&known| known == origin)
-            || entry.origins.len() >= FEW && !self.latecomers.insert((node, origin))
-        {
+        if let known @ Known::None = &mut self.nodes[node.number()].origins {
+            *known = Known::One(origin);
+        } else if !self.add_another(node, origin) {
             return;
-        } else {
-            entry.origins.push(origin);
-            self.crowded = self.crowded.or((entry.origins.len() > limits::ORIGINS_PER_POINTER).then_some(node));
         }
         if let Some(cause) = from {
             self.causes.push(((node, origin), cause));
         }
-        for (link, edge) in follow(&self.edges, entry.first_edge) {
+        for (link, edge) in follow(&self.edges, self.nodes[node.number()].last_edge) {
             self.work += 1;
             if !matches!(edge, Edge::Same(_)) {
                 self.queue.push_back((link, (node, origin)));
@@ -198,19 +210,34 @@ impl<'m> Graph<'m> {
         }
     }
 
+    /// Says whether it is new.
+    fn add_another(&mut self, node: Node, origin: Origin) -> bool {
+        let known = self.origins(node);
+        if known.iter().take(FEW).any(|&known| known == origin)
+            || known.len() >= FEW && !self.latecomers.insert((node, origin))
+        {
+            return false;
+        }
+        if let Known::List(number) = self.nodes[node.number()].origins {
+            self.lists[number as usize].push(origin);
+            self.crowded = self.crowded.or((self.origins(node).len() > limits::ORIGINS_PER_POINTER).then_some(node));
+        } else {
+            self.lists.push(smallvec![self.origins(node)[0], origin]);
+            self.nodes[node.number()].origins = Known::List(self.lists.len() as u32 - 1);
+        }
+        true
+    }
+
     /// Adds an edge for the origins that have yet to arrive. None will at a direct pointer, so it needs no edges.
     #[inline]
     pub fn attach(&mut self, from: Node, edge: Edge<'m>) {
+        self.work += 1 + self.origins(from).len();
         let entry = &mut self.nodes[from.number()];
-        self.work += 1 + entry.origins.len();
-        if entry.info.role == Role::Direct {
-            return;
-        }
-        let link = NonZeroU32::MIN.saturating_add(self.edges.len() as u32);
-        self.edges.push((edge, None));
-        match entry.last_edge.replace(link) {
-            Some(last) => self.edges[last.get() as usize - 1].1 = Some(link),
-            None => entry.first_edge = Some(link),
+        if entry.info.role != Role::Direct {
+            let link = Link(NonZeroU32::MIN.saturating_add(self.edges.len() as u32));
+            let last = entry.last_edge.replace(link);
+            let first = last.map_or(link, |last| std::mem::replace(&mut self.edges[last.position()].1, link));
+            self.edges.push((edge, first));
         }
     }
 
@@ -225,7 +252,10 @@ impl<'m> Graph<'m> {
     }
 
     pub fn retain_origins(&mut self, keep: impl Fn(Origin) -> bool) {
-        self.nodes.iter_mut().for_each(|entry| entry.origins.retain(|origin| keep(*origin)));
+        self.lists.iter_mut().for_each(|list| list.retain(|origin| keep(*origin)));
+        let emptied =
+            self.nodes.iter_mut().filter(|entry| matches!(entry.origins, Known::One(origin) if !keep(origin)));
+        emptied.for_each(|entry| entry.origins = Known::None);
     }
 
     #[inline]

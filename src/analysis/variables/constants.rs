@@ -3,11 +3,9 @@
 //! Until it is first written, a variable's contents are undefined, and so may as well be that
 //! constant too. Hence the order of stores and loads does not matter.
 
-use super::{Operation, Webs};
+use super::Webs;
 use crate::analysis::layout::Layout;
-use crate::ir::{
-    Chain, Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Op, Operand, StorageClass, Use, pointer_use,
-};
+use crate::ir::{Chain, Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Op, Operand, StorageClass, Use};
 use crate::limits;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -47,7 +45,7 @@ impl Contents {
             }
         }
         for web in webs.all.iter().filter(|web| web.obstacle.is_none()) {
-            let writes = web.operations.iter().filter(|operation| operation.writes(index));
+            let writes = web.operations.iter().filter(|operation| operation.usage == Use::Write);
             let Some(writes) = writes.map(|write| whole_write(index, layout, write.inst)).collect::<Option<Vec<_>>>()
             else {
                 continue;
@@ -78,12 +76,6 @@ impl Contents {
 
     pub fn of(&self, variable: Id) -> Option<Id> {
         self.constants.get(&variable).copied()
-    }
-}
-
-impl Operation<'_> {
-    pub fn writes(&self, index: &Index) -> bool {
-        pointer_use(index, self.inst, self.position) == Use::Write
     }
 }
 

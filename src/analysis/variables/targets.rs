@@ -35,7 +35,8 @@ impl Targets {
     }
 
     fn follow(index: &Index, starts: &[usize]) -> Result<Self> {
-        let mut targets = Self::default();
+        let mut targets =
+            Self { roots: ScratchMap::with_capacity(index.module.header.bound as usize), ..Self::default() };
         if index.module.pointer_bits().is_some() {
             let origins = physical::Origins::solve(index, &physical::OpenClasses::new(index), starts, true)?;
             targets.collect(&origins.flow, |origin| match origins.addresses.get(origin)?.target {
@@ -85,9 +86,11 @@ impl Targets {
 /// By function: whether it or a callee may make a pointer of a private variable. Where locals are only
 /// loaded and stored by name, the origin analysis has nothing to find.
 fn address_takers(index: &Index, callers: &Callers) -> Vec<bool> {
+    let names_private =
+        |id| matches!(index.op_of(id), Op::Variable | Op::UntypedVariableKHR) && index.def(id).is_some_and(is_private);
     let takes_address = |inst: &Instruction| {
         let by_name = matches!(inst.op(), Op::Load | Op::Store | Op::LifetimeStart | Op::LifetimeStop);
-        inst.ids_from(by_name.into()).any(|id| index.def(id).is_some_and(is_private)) && !index.is_informative(inst)
+        inst.ids_from(by_name.into()).any(names_private) && !index.is_informative(inst)
     };
     // A pointer to one of those can pass between functions that do not call each other.
     let mut takers = vec![index.globals().any(is_private); index.module.functions.len()];

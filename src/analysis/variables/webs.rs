@@ -3,10 +3,11 @@
 use super::{Callers, Targets, Variable};
 use crate::analysis::Partition;
 use crate::ir::{
-    Chain, Decoration, Defs, Function, FunctionExt, Id, IdMap, Index, Instruction, InstructionExt, Op, Operand, Use,
+    Decoration, Defs, Function, FunctionExt, Id, IdMap, Index, Instruction, InstructionExt, Op, Operand, Use, is_chain,
     pointer_use,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 use std::fmt;
 
 /// Why not every pointer of a web can be rewritten.
@@ -44,13 +45,21 @@ pub struct Operation<'m> {
     pub block: usize,
     pub inst: &'m Instruction,
     pub position: usize,
+    pub pointer: Id,
+    pub usage: Use,
+}
+
+impl Operation<'_> {
+    pub fn is_access(&self) -> bool {
+        matches!(self.usage, Use::Read | Use::Write)
+    }
 }
 
 #[derive(Default)]
 pub struct Web<'m> {
-    pub variables: Vec<Variable<'m>>,
+    pub variables: SmallVec<[Variable<'m>; 1]>,
     /// The definitions of its other pointers, with their functions. An `OpFunction` returns one.
-    pub pointers: Vec<(usize, &'m Instruction)>,
+    pub pointers: SmallVec<[(usize, &'m Instruction); 2]>,
     /// The locals that do nothing but hold one of its pointers, as unoptimized code has them.
     pub cells: Vec<&'m Instruction>,
     pub operations: Vec<Operation<'m>>,
@@ -86,7 +95,7 @@ impl<'m> Webs<'m> {
                 }
             }
         }
-        let mut webs = Self { all: Vec::new(), numbers: IdMap::new(bound) };
+        let mut webs = Self { all: Vec::with_capacity(Variable::all(index).count()), numbers: IdMap::new(bound) };
         let mut by_leader = IdMap::<Option<u32>>::new(bound);
         for variable in Variable::all(index) {
             let number =
@@ -156,12 +165,13 @@ impl<'m> Webs<'m> {
                 }
                 self.tie_moves(index, function, inst, cells);
                 for position in usize::from(inst.op() == Op::FunctionCall)..inst.operands.len() {
-                    let Some(number) = self.number(inst.id_at(position)) else { continue };
-                    let web = &mut self.all[number];
-                    web.operations.push(Operation { function: at, block, inst, position });
+                    let pointer = inst.id_at(position);
+                    let Some(number) = self.number(pointer) else { continue };
+                    let (web, usage) = (&mut self.all[number], pointer_use(index, inst, position));
+                    web.operations.push(Operation { function: at, block, inst, position, pointer, usage });
                     let fills_cell = inst.op() == Op::Store && position == 1 && cells.contains_key(&inst.id_at(0));
                     if web.obstacle.is_none() && !fills_cell {
-                        web.obstacle = obstacle_at(index, inst, position);
+                        web.obstacle = obstacle_at(index, inst, position, usage);
                     }
                 }
             }
@@ -230,7 +240,7 @@ impl<'m> Webs<'m> {
 /// Whether the result is a pointer computed from the first operand.
 fn derives(index: &Index, inst: &Instruction) -> bool {
     let is_cast = matches!(inst.op(), Op::CopyObject | Op::Bitcast | Op::PtrCastToGeneric);
-    (is_cast || Chain::of(inst).is_some()) && index.pointer(inst.ty()).is_some()
+    (is_cast || is_chain(inst.op())) && index.pointer(inst.ty()).is_some()
 }
 
 fn declared_obstacle(index: &Index, variable: &Instruction) -> Option<Obstacle> {
@@ -241,9 +251,9 @@ fn declared_obstacle(index: &Index, variable: &Instruction) -> Option<Obstacle> 
     }
 }
 
-fn obstacle_at(index: &Index, inst: &Instruction, position: usize) -> Option<Obstacle> {
+fn obstacle_at(index: &Index, inst: &Instruction, position: usize, usage: Use) -> Option<Obstacle> {
     let is_volatile = |operand: &Operand| matches!(operand, Operand::MemoryAccess(access) if access.contains(spirv::MemoryAccess::VOLATILE));
-    Some(match (inst.op(), pointer_use(index, inst, position)) {
+    Some(match (inst.op(), usage) {
         (_, Use::Mention) | (Op::Phi | Op::ReturnValue | Op::LifetimeStart | Op::LifetimeStop, _) => return None,
         (Op::Select, _) if position > 0 => return None,
         _ if position == 0 && derives(index, inst) => return None,

@@ -71,6 +71,7 @@ pub fn run(module: &mut Module, context: &mut Context) -> Result<bool> {
     }
     hoister.retype_functions();
     let Hoister { editor, dropped, changes, .. } = hoister;
+    drop(webs);
     editor.finish()?.apply(module);
     changes.apply(module);
     dropped.apply(module);
@@ -210,8 +211,8 @@ impl<'a, 'i, 'm> Hoister<'a, 'i, 'm> {
         if let Some(&constant) = self.declared.get(&value) {
             return constant;
         }
-        let parts = inst.ids_from(0).map(|part| self.declare(part)).collect();
-        let constant = Body::new(&mut self.editor).composite(inst.ty(), parts);
+        let parts: Vec<Id> = inst.ids_from(0).map(|part| self.declare(part)).collect();
+        let constant = Body::new(&mut self.editor).composite(inst.ty(), &parts);
         self.declared.insert(value, constant);
         constant
     }

@@ -4,7 +4,7 @@ use crate::analysis::TypeSet;
 use crate::analysis::layout::{Layout, Size};
 use crate::analysis::variables::{Contents, Operation, Web, Webs, is_dynamic, opaque_types};
 use crate::ir::{
-    BlockExt, Chain, Decoration, Defs, Function, Id, Index, InstructionExt, Op, Type, Use, pointer_use, successors,
+    BlockExt, Chain, Decoration, Defs, Function, Id, Index, InstructionExt, Op, Type, is_chain, successors,
 };
 use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
@@ -70,7 +70,7 @@ impl Element {
 
     /// Whether a pointer is to a part of one element. Those stay pointers; all others become rows.
     pub fn is_interior(self, defs: &impl Defs, pointer: Id) -> bool {
-        defs.def(pointer).and_then(Chain::of).is_some() && self.count_at(defs, pointer).is_none()
+        is_chain(defs.op_of(pointer)) && self.count_at(defs, pointer).is_none()
     }
 }
 
@@ -116,7 +116,7 @@ impl<'a, 'm> Examiner<'a, 'm> {
         if web.variables.iter().all(|variable| variable.owner.is_none()) && is_constant() {
             return Err("it is a constant table".into());
         }
-        let accesses = || web.operations.iter().filter(|operation| operation.is_access(index));
+        let accesses = || web.operations.iter().filter(|operation| operation.is_access());
         let is_scalar = match index.kind(element.ty) {
             Type::Bool => index.module.pointer_bits().is_none(),
             kind => matches!(kind, Type::Int { .. } | Type::Float { .. }),
@@ -180,8 +180,7 @@ impl<'a, 'm> Examiner<'a, 'm> {
     }
 
     fn check(&self, element: Element, operation: &Operation) -> Result<(), String> {
-        let (index, inst) = (self.index, operation.inst);
-        let pointer = inst.id_at(operation.position);
+        let (index, &Operation { inst, pointer, .. }) = (self.index, operation);
         let is_interior = element.is_interior(index, pointer);
         let count = if is_interior { Some(1) } else { element.count_at(index, pointer) };
         let count = count.ok_or_else(|| "it is accessed as another type".to_string());
@@ -208,7 +207,7 @@ impl<'a, 'm> Examiner<'a, 'm> {
                 let count = element.count_of_bytes(index, inst.id_at(2));
                 check_copy(count.ok_or("a copy may not cover whole elements")?)
             }
-            _ if operation.is_access(index) => Err(format!("Op{} needs its address", inst.class.opname)),
+            _ if operation.is_access() => Err(format!("Op{} needs its address", inst.class.opname)),
             _ => Ok(()),
         }
     }
@@ -224,12 +223,6 @@ fn check_copy(elements: u32) -> Result<(), String> {
     match elements {
         ..=COPIED_ELEMENTS => Ok(()),
         _ => Err(format!("more than {COPIED_ELEMENTS} of its elements are copied at once")),
-    }
-}
-
-impl Operation<'_> {
-    pub fn is_access(&self, index: &Index) -> bool {
-        matches!(pointer_use(index, self.inst, self.position), Use::Read | Use::Write)
     }
 }
 

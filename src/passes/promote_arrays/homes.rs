@@ -4,7 +4,7 @@ use super::budget::Grant;
 use super::candidate::{Candidate, Element};
 use crate::analysis::variables::{Variable, Web};
 use crate::edit::{Body, Editor};
-use crate::ir::{Decoration, Id, IdMap, Instruction, InstructionExt, Op, Operand, StorageClass, instruction};
+use crate::ir::{Decoration, Id, IdMap, Index, Instruction, InstructionExt, Op, Operand, StorageClass, instruction};
 use crate::log::Log;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -13,6 +13,8 @@ pub enum Storage {
     Vector {
         ty: Id,
         components: u32,
+        pointer: Id,
+        initializer: Option<Id>,
     },
     /// Row `r` of lane `l` is at `r * lanes + l`, so that neighbouring invocations hit different banks.
     Slices {
@@ -30,35 +32,63 @@ pub struct Home<'a, 'm> {
     pub storage: Storage,
 }
 
+/// What an id is to the promoted arrays.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Tie {
+    #[default]
+    None,
+    Variable {
+        home: u32,
+        first_row: u32,
+    },
+    Pointer {
+        home: u32,
+    },
+    Cell,
+}
+
 #[derive(Default)]
 pub struct Homes<'a, 'm> {
     pub all: Vec<Home<'a, 'm>>,
-    /// The home of each variable and pointer.
-    numbers: IdMap<Option<u32>>,
-    /// The first row of each variable.
-    pub first_rows: FxHashMap<Id, u32>,
-    pub cells: FxHashSet<Id>,
-    /// What takes the place of each local that becomes a vector.
-    pub local_vectors: FxHashMap<Id, Instruction>,
+    ties: IdMap<Tie>,
     /// By function: the variables whose slices it fills on entry.
     pub initialized: FxHashMap<Id, Vec<Variable<'m>>>,
 }
 
 impl<'a, 'm> Homes<'a, 'm> {
+    pub fn new(index: &Index, webs: usize) -> Self {
+        Self { all: Vec::with_capacity(webs), ties: IdMap::new(index.module.header.bound), ..Self::default() }
+    }
+
+    /// The home of a variable or pointer.
     pub fn of(&self, pointer: Id) -> Option<&Home<'a, 'm>> {
-        self.numbers[pointer].map(|number| &self.all[number as usize])
+        match self.ties[pointer] {
+            Tie::Variable { home, .. } | Tie::Pointer { home } => Some(&self.all[home as usize]),
+            Tie::None | Tie::Cell => None,
+        }
+    }
+
+    pub fn first_row(&self, variable: Id) -> Option<u32> {
+        if let Tie::Variable { first_row, .. } = self.ties[variable] { Some(first_row) } else { None }
+    }
+
+    pub fn is_cell(&self, id: Id) -> bool {
+        self.ties[id] == Tie::Cell
+    }
+
+    pub fn changes(&self, id: Id) -> bool {
+        self.ties[id] != Tie::None
     }
 
     fn add(&mut self, editor: &Editor, candidate: Candidate<'a, 'm>, variable: Id, storage: Storage) {
         let Candidate { web, element, .. } = candidate;
-        let (number, mut row) = (Some(self.all.len() as u32), 0);
+        let (home, mut first_row) = (self.all.len() as u32, 0);
         for variable in &web.variables {
-            self.numbers[variable.id()] = number;
-            self.first_rows.insert(variable.id(), row);
-            row += element.count_in(editor, variable.ty).unwrap_or(0);
+            self.ties[variable.id()] = Tie::Variable { home, first_row };
+            first_row += element.count_in(editor, variable.ty).unwrap_or(0);
         }
-        web.pointers.iter().for_each(|(_, inst)| self.numbers[inst.id()] = number);
-        self.cells.extend(web.cells.iter().map(|cell| cell.id()));
+        web.pointers.iter().for_each(|(_, inst)| self.ties[inst.id()] = Tie::Pointer { home });
+        web.cells.iter().for_each(|cell| self.ties[cell.id()] = Tie::Cell);
         self.all.push(Home { number: self.all.len(), web, element, variable, storage });
     }
 
@@ -67,24 +97,21 @@ impl<'a, 'm> Homes<'a, 'm> {
         let components = candidate.components.unwrap_or(candidate.rows);
         let class = array.inst.class_at(0).unwrap_or(StorageClass::Function);
         let ty = editor.vector_type(element.ty, components);
-        let mut operands = vec![Operand::StorageClass(class)];
-        if let Some(value) = array.inst.initializer() {
+        let initializer = array.inst.initializer().map(|value| {
             let mut body = Body::new(editor);
             let mut parts = element.split(&mut body, value, array.ty);
             parts.resize_with(components as usize, || body.editor.null(element.ty));
-            operands.push(Operand::IdRef(body.composite(ty, parts)));
-        }
+            body.composite(ty, &parts)
+        });
         let (id, pointer) = (editor.fresh(), editor.pointer_type(class, ty));
         editor.copy_names(array.id(), id);
         // A vector's own alignment may be greater than the array's.
         editor.copy_decorations(array.id(), id, |applied| applied.decoration != Decoration::Alignment);
-        let vector = instruction(Op::Variable, Some(pointer), Some(id), operands);
-        match array.owner {
-            Some(_) => drop(self.local_vectors.insert(array.id(), vector)),
-            None => drop(editor.define(vector)),
+        if array.owner.is_none() {
+            editor.define(declaration(id, pointer, class, initializer));
         }
         log.changed(|| format!("made {} ({}) a vector of {components}", array.label(index), index.type_name(array.ty)));
-        self.add(editor, candidate, id, Storage::Vector { ty, components });
+        self.add(editor, candidate, id, Storage::Vector { ty, components, pointer, initializer });
     }
 
     pub fn add_slices(&mut self, editor: &mut Editor, candidate: Candidate<'a, 'm>, grant: Grant, log: &mut Log) {
@@ -118,8 +145,10 @@ impl<'a, 'm> Homes<'a, 'm> {
         self.all.iter().flat_map(|home| home.web.functions())
     }
 
-    pub fn variables(&self) -> FxHashSet<Id> {
-        self.first_rows.keys().copied().collect()
+    /// The Private variables that have moved.
+    pub fn globals(&self) -> FxHashSet<Id> {
+        let variables = self.all.iter().flat_map(|home| &home.web.variables);
+        variables.filter(|variable| variable.owner.is_none()).map(Variable::id).collect()
     }
 
     /// The vector that takes the place of each Private array, for debug information to name.
@@ -132,6 +161,11 @@ impl<'a, 'm> Homes<'a, 'm> {
     pub fn has_long_vectors(&self) -> bool {
         self.all.iter().any(|home| matches!(home.storage, Storage::Vector { components: 5.., .. }))
     }
+}
+
+pub fn declaration(id: Id, pointer: Id, class: StorageClass, initializer: Option<Id>) -> Instruction {
+    let operands = [Operand::StorageClass(class)].into_iter().chain(initializer.map(Operand::IdRef));
+    instruction(Op::Variable, Some(pointer), Some(id), operands.collect())
 }
 
 pub fn add_workgroup_variable(editor: &mut Editor, pointer: Id) -> Id {

@@ -30,9 +30,8 @@ impl Lanes {
         // By function: the homes whose slices it accesses.
         let mut arrays = vec![Vec::new(); index.module.functions.len()];
         for home in homes.all.iter().filter(|home| matches!(home.storage, Storage::Slices { .. })) {
-            let reaches_memory = |operation: &&Operation| {
-                operation.is_access(index) || home.element.is_interior(index, operation.inst.id())
-            };
+            let reaches_memory =
+                |operation: &&Operation| operation.is_access() || home.element.is_interior(index, operation.inst.id());
             let accesses = home.web.operations.iter().filter(reaches_memory);
             accesses.for_each(|access| arrays[access.function].push(home.number));
         }

@@ -27,7 +27,7 @@ use super::Context;
 use crate::analysis::layout::Layout;
 use crate::analysis::variables::{Callers, Targets, Variable, Webs};
 use crate::diag::Result;
-use crate::edit::{self, DroppedExports, Editor};
+use crate::edit::{self, DroppedExports, Editor, Patch};
 use crate::ir::{Capability, Defs, FunctionExt, Index, InstructionExt, Module, Op, Operand, instruction};
 use budget::Budgets;
 use candidate::{Candidate, Examiner};
@@ -46,7 +46,7 @@ pub fn run(module: &mut Module, context: &mut Context) -> Result<bool> {
     let layout = Layout::new(&index);
     let mut examiner = Examiner::new(&index, &layout, &webs);
     let mut editor = Editor::new(&index);
-    let mut homes = Homes::default();
+    let mut homes = Homes::new(&index, webs.all.len());
     let log = &mut context.log;
     let skip = |log: &mut crate::log::Log, variables: &[Variable], why: String| {
         for variable in variables.iter().filter(|variable| is_array(variable)) {
@@ -81,20 +81,22 @@ pub fn run(module: &mut Module, context: &mut Context) -> Result<bool> {
     let (mut functions, mut dropped) = (Vec::new(), DroppedExports::default());
     let mut is_touched = vec![false; module.functions.len()];
     homes.functions().chain(lanes.functions()).for_each(|at| is_touched[at] = true);
+    let (mut rewriter, mut patch) = (Rewriter::new(&mut editor, &homes), Patch::new(module));
     for (at, original) in module.functions.iter().enumerate().filter(|&(at, _)| is_touched[at]) {
-        let (function, patch) = Rewriter::new(&mut editor, &homes).run(at, &mut lanes)?;
+        let Some(function) = rewriter.run(at, &mut lanes, &mut patch)? else { continue };
         if function.def.as_ref().map(|def| def.id_at(1)) != original.def.as_ref().map(|def| def.id_at(1)) {
             dropped.add(&index, original.id(), "its signature cannot be kept", log);
         }
-        functions.push((at, function, patch));
+        functions.push((at, function));
     }
-    let (moved, vectors, needs_long_vectors) = (homes.variables(), homes.private_vectors(), homes.has_long_vectors());
+    let (moved, vectors, needs_long_vectors) = (homes.globals(), homes.private_vectors(), homes.has_long_vectors());
+    drop(webs);
     editor.finish()?.apply(module);
-    for (at, header, patch) in functions {
+    for (at, header) in functions {
         let function = &mut module.functions[at];
         (function.def, function.parameters) = (header.def, header.parameters);
-        patch.apply(function);
     }
+    patch.apply(module);
     module.types_global_values.retain(|inst| !moved.contains(&inst.id()));
     edit::substitute(module, &vectors);
     edit::order_globals(module);

@@ -3,13 +3,13 @@
 use super::candidate::Element;
 use super::homes::{Home, Storage};
 use crate::edit::Body;
-use crate::ir::{Defs, Id, Op, Operand, StorageClass, Type, id_operands};
+use crate::ir::{Defs, Id, Ids, Op, Operand, StorageClass, Type, id_operands};
 
 impl Element {
     /// The elements of a value of type `ty`, in order.
-    pub fn split(self, body: &mut Body, value: Id, ty: Id) -> Vec<Id> {
-        let Type::Array { element, .. } = body.editor.kind(ty) else { return vec![value] };
-        let mut elements = Vec::new();
+    pub fn split(self, body: &mut Body, value: Id, ty: Id) -> Ids {
+        let Type::Array { element, .. } = body.editor.kind(ty) else { return Ids::from_slice(&[value]) };
+        let mut elements = Ids::new();
         for part in 0..body.editor.part_count(ty).unwrap_or(0) {
             let part = body.extract(element, value, part);
             elements.extend(self.split(body, part, element));
@@ -85,9 +85,9 @@ impl Rows<'_, '_, '_> {
         literal.map_or(Operand::IdRef(row), |row| Operand::LiteralBit32(row as u32))
     }
 
-    pub fn read(self, body: &mut Body, count: u32) -> Vec<Id> {
+    pub fn read(self, body: &mut Body, count: u32) -> Ids {
         let element = self.home.element.ty;
-        let Storage::Vector { ty, components } = self.home.storage else {
+        let Storage::Vector { ty, components, .. } = self.home.storage else {
             let load = |step| {
                 let address = self.address(body, step);
                 body.apply(Op::Load, element, [address])
@@ -102,8 +102,8 @@ impl Rows<'_, '_, '_> {
         (0..count).map(extract).collect()
     }
 
-    pub fn write(self, body: &mut Body, values: Vec<Id>) {
-        let Storage::Vector { ty, components } = self.home.storage else {
+    pub fn write(self, body: &mut Body, values: Ids) {
+        let Storage::Vector { ty, components, .. } = self.home.storage else {
             for (step, value) in (0..).zip(values) {
                 let address = self.address(body, step);
                 body.store(address, value);
@@ -111,7 +111,7 @@ impl Rows<'_, '_, '_> {
             return;
         };
         if values.len() == components as usize && body.editor.integer(self.first) == Some(0) {
-            let vector = body.composite(ty, values);
+            let vector = body.composite(ty, &values);
             return body.store(self.variable, vector);
         }
         let mut vector = body.apply(Op::Load, ty, [self.variable]);

@@ -18,7 +18,7 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
                 let id = if ty == def.ty() && def.ids_from(0).eq(parts.iter().copied()) {
                     def.id()
                 } else {
-                    self.body.composite(ty, parts)
+                    self.body.composite(ty, &parts)
                 };
                 self.forms.constants.extend(self.body.editor.op_of(id).is_constant().then_some((def.id(), id)));
                 id

@@ -5,7 +5,7 @@ use super::rewrite::Rewriter;
 use super::value::{Located, Native, Value};
 use crate::analysis::flow::{Node, Origin};
 use crate::diag::{Diagnostic, Result};
-use crate::edit::{Editor, Plan, planned};
+use crate::edit::{Editor, Patch, Plan, Spot, patched};
 use crate::ir::{
     Capability, Chain, Defs, Id, Index, Instruction, InstructionExt, Op, Operand, StorageClass, Type, id_operands,
     instruction,
@@ -31,32 +31,20 @@ pub fn add_views(index: &Index) -> Plan {
     if !module.declares(Capability::PhysicalStorageBufferAddresses) {
         return Ok(None);
     }
-    let (mut editor, mut rewritten) = (Editor::new(index), Vec::new());
-    for (at, function) in module.functions.iter().enumerate() {
-        for (number, block) in function.blocks.iter().enumerate() {
-            if block.instructions.iter().all(|inst| misused(index, inst).is_empty()) {
-                continue;
-            }
-            let mut code = Vec::new();
-            for original in &block.instructions {
-                let mut inst = original.clone();
-                for position in misused(index, original) {
-                    let (address, view) = (original.id_at(position), editor.fresh());
-                    let pointee = index.pointer_of(address).map_or(0, |pointer| pointer.pointee);
-                    let ty = editor.pointer_type(StorageClass::Function, pointee);
-                    code.push(instruction(Op::CopyObject, Some(ty), Some(view), id_operands([address])));
-                    inst.operands[position] = Operand::IdRef(view);
-                }
-                code.push(inst);
-            }
-            rewritten.push((at, number, code));
+    let (mut editor, mut patch) = (Editor::new(index), Patch::new(module));
+    for (spot, original) in Spot::all(module).filter(|(_, inst)| !misused(index, inst).is_empty()) {
+        let (mut inst, mut code) = (original.clone(), Vec::new());
+        for position in misused(index, original) {
+            let (address, view) = (original.id_at(position), editor.fresh());
+            let pointee = index.pointer_of(address).map_or(0, |pointer| pointer.pointee);
+            let ty = editor.pointer_type(StorageClass::Function, pointee);
+            code.push(instruction(Op::CopyObject, Some(ty), Some(view), id_operands([address])));
+            inst.operands[position] = Operand::IdRef(view);
         }
+        code.push(inst);
+        patch.replace(spot, code);
     }
-    let edits = editor.finish()?;
-    planned(|module| {
-        edits.apply(module);
-        rewritten.into_iter().for_each(|(at, number, code)| module.functions[at].blocks[number].instructions = code);
-    })
+    patched(editor, patch)
 }
 
 /// What any layout aligns a type to: the size of its first number.

@@ -108,7 +108,7 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
             self.add_indices(&mut element, &[number]);
             elements.push(self.pack(&element, node)?);
         }
-        Ok(self.body.composite(wanted, elements))
+        Ok(self.body.composite(wanted, &elements))
     }
 
     /// Writes to one place what `value` makes for its first node and its type.

@@ -2,7 +2,7 @@
 
 use super::{Element, Rewriter, accessed, aligned};
 use crate::analysis::variables::variable_at;
-use crate::ir::{Defs, Id, Instruction, InstructionExt, Op, Operand, StorageClass, Type};
+use crate::ir::{Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, StorageClass, Type};
 
 impl Rewriter<'_, '_, '_, '_> {
     /// One side at least has a home.
@@ -64,7 +64,7 @@ impl Rewriter<'_, '_, '_, '_> {
         });
         let values = match self.rows(source) {
             Some(rows) => rows.read(&mut self.body, count),
-            None if is_zeros => vec![self.body.editor.null(element.ty); count as usize],
+            None if is_zeros => Ids::from_elem(self.body.editor.null(element.ty), count as usize),
             None => (self.elements_at(source, element, count).into_iter())
                 .map(|address| self.body.emit(Op::Load, element.ty, accessed([address], aligned(alignment))))
                 .collect(),

@@ -3,14 +3,14 @@
 mod copies;
 
 use super::candidate::Element;
-use super::homes::{Home, Homes, Storage};
+use super::homes::{Home, Homes, Storage, declaration};
 use super::lane::{Lanes, Supply, to_uint};
 use super::rows::{Rows, advance};
 use crate::diag::Result;
-use crate::edit::{self, Body, Editor, Patch};
+use crate::edit::{self, Body, Editor, Patch, Spot};
 use crate::ir::{
-    BlockExt, Chain, Defs, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Op, Operand, StorageClass,
-    id_operands, instruction,
+    BlockExt, Chain, Defs, Function, FunctionExt, Id, Ids, Index, Instruction, InstructionExt, Op, Operand, ScratchMap,
+    StorageClass, id_operands, instruction,
 };
 use rustc_hash::FxHashMap;
 
@@ -19,7 +19,7 @@ pub struct Rewriter<'h, 'e, 'i, 'm> {
     index: &'i Index<'m>,
     homes: &'h Homes<'h, 'm>,
     /// What stands for each pointer and cell. The ids are fresh, so that no pointer decoration stays on a row.
-    renamed: FxHashMap<Id, Id>,
+    renamed: ScratchMap<Id>,
     lane: Id,
     /// In a kernel module: what the function knows each home's Workgroup array as.
     arrays: FxHashMap<usize, Id>,
@@ -27,56 +27,51 @@ pub struct Rewriter<'h, 'e, 'i, 'm> {
 
 impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
     pub fn new(editor: &'e mut Editor<'i, 'm>, homes: &'h Homes<'h, 'm>) -> Self {
-        Self {
-            index: editor.index,
-            body: Body::new(editor),
-            homes,
-            renamed: FxHashMap::default(),
-            lane: 0,
-            arrays: FxHashMap::default(),
-        }
+        let (renamed, arrays) = Default::default();
+        Self { index: editor.index, body: Body::new(editor), homes, renamed, lane: 0, arrays }
     }
 
-    /// The function's new header, without blocks, and the changes to those.
-    pub fn run(mut self, at: usize, lanes: &mut Lanes) -> Result<(Function, Patch)> {
-        let original = &self.index.module.functions[at];
-        let (header, mut patch) = (self.header(at, lanes), Patch::default());
+    /// Adds the changes to a function's blocks to `patch`. Gives its new header, without blocks, if that differs.
+    pub fn run(&mut self, at: usize, lanes: &mut Lanes, patch: &mut Patch) -> Result<Option<Function>> {
+        let (original, first) = (&self.index.module.functions[at], patch.code.len());
+        (self.lane, self.arrays) = Default::default();
+        self.renamed.clear();
+        self.body.begin(0);
+        let header = self.header(at, lanes);
         let start = original.blocks.first().map(|entry| (0, entry.start()));
-        for (number, block) in original.blocks.iter().enumerate() {
-            for (position, inst) in block.instructions.iter().enumerate() {
-                if start == Some((number, position)) {
-                    self.prologue(original.id(), lanes.supplies[at], lanes)?;
-                } else if !self.is_affected(inst) {
-                    self.body.keep(1);
-                    continue;
-                }
-                self.instruction(inst, lanes)?;
-                patch.replace(number, position, &mut self.body);
-                self.body.editor.check_growth()?;
+        for (spot, inst) in Spot::all_in(self.index.module, at) {
+            let has_prologue = start == Some((spot.block, spot.position)) && self.prologue(at, lanes)?;
+            if !has_prologue && !self.is_affected(inst) {
+                self.body.keep(1);
+                continue;
             }
+            self.instruction(inst, lanes)?;
+            patch.replace_by_body(spot, &mut self.body);
+            self.body.editor.check_growth()?;
         }
         // Only now is every operand of a phi known.
-        patch.code.iter_mut().for_each(|inst| edit::rename(inst, &self.renamed));
-        Ok((header, patch))
+        patch.code[first..].iter_mut().for_each(|inst| edit::rename_by(inst, |id| self.renamed.get(id).copied()));
+        Ok(header)
     }
 
     fn is_affected(&self, inst: &Instruction) -> bool {
-        let changes = |id| self.homes.of(id).is_some() || self.homes.cells.contains(&id);
+        let changes = |id| self.homes.changes(id);
         inst.op() == Op::FunctionCall || changes(inst.id()) || inst.ids_from(0).any(changes)
     }
 
-    fn header(&mut self, at: usize, lanes: &Lanes) -> Function {
+    fn header(&mut self, at: usize, lanes: &Lanes) -> Option<Function> {
         let (original, supply) = (&self.index.module.functions[at], lanes.supplies[at]);
         let uint = self.body.editor.uint_type();
+        let takes_rows = original.parameters.iter().any(|parameter| self.homes.changes(parameter.id()));
+        let is_changed = supply == Supply::Parameter || takes_rows || self.homes.changes(original.id());
+        if !is_changed && lanes.arrays[at].is_empty() {
+            return None;
+        }
         let mut function = Function { def: original.def.clone(), ..Function::default() };
-        let mut changed = supply == Supply::Parameter;
-        if let Some(def) = function.def.as_mut().filter(|def| self.homes.of(def.id()).is_some()) {
-            (def.result_type, changed) = (Some(uint), true);
+        if let Some(def) = function.def.as_mut().filter(|def| self.homes.changes(def.id())) {
+            def.result_type = Some(uint);
         }
-        for parameter in &original.parameters {
-            changed |= self.homes.of(parameter.id()).is_some();
-            function.parameters.push(self.with_row_result(parameter));
-        }
+        function.parameters = original.parameters.iter().map(|parameter| self.with_row_result(parameter)).collect();
         let mut add_parameter = |editor: &mut Editor, ty| {
             let id = editor.fresh();
             function.parameters.push(instruction(Op::FunctionParameter, Some(ty), Some(id), Vec::new()));
@@ -94,21 +89,23 @@ impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
             self.lane = add_parameter(self.body.editor, uint);
             self.body.editor.name(self.lane, "lane".into());
         }
-        if changed {
+        is_changed.then(|| {
             self.body.editor.update_signature(&mut function);
-        }
-        function
+            function
+        })
     }
 
-    fn prologue(&mut self, function: Id, supply: Supply, lanes: &mut Lanes) -> Result<()> {
-        if supply == Supply::BuiltIn {
+    /// Says whether the function has one.
+    fn prologue(&mut self, at: usize, lanes: &mut Lanes) -> Result<bool> {
+        let function = self.index.module.functions[at].id();
+        if lanes.supplies[at] == Supply::BuiltIn {
             self.lane = lanes.read(&mut self.body, function)?;
         }
         for variable in self.homes.initialized.get(&function).into_iter().flatten() {
             self.store(variable.id(), variable.inst.initializer().unwrap_or(0));
             self.body.editor.check_growth()?;
         }
-        Ok(())
+        Ok(!self.body.is_empty())
     }
 
     fn rename(&mut self, original: Id) -> Id {
@@ -127,9 +124,9 @@ impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
     }
 
     fn row(&mut self, pointer: Id) -> Id {
-        match self.homes.first_rows.get(&pointer) {
-            Some(&row) => self.body.editor.uint(row),
-            None => self.renamed.get(&pointer).copied().unwrap_or(pointer),
+        match self.homes.first_row(pointer) {
+            Some(row) => self.body.editor.uint(row),
+            None => self.renamed.get(pointer).copied().unwrap_or(pointer),
         }
     }
 
@@ -155,10 +152,13 @@ impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
     fn instruction(&mut self, inst: &Instruction, lanes: &Lanes) -> Result<()> {
         let (homes, id, first) = (self.homes, inst.id(), inst.id_at(0));
         match inst.op() {
-            Op::Variable if homes.of(id).is_some() => homes.local_vectors.get(&id).into_iter().for_each(|vector| {
-                self.body.push(vector.clone());
-            }),
-            Op::Variable if homes.cells.contains(&id) => {
+            Op::Variable if let Some(home) = homes.of(id) => {
+                if let Storage::Vector { pointer, initializer, .. } = home.storage {
+                    let class = inst.class_at(0).unwrap_or(StorageClass::Function);
+                    self.body.push(declaration(home.variable, pointer, class, initializer));
+                }
+            }
+            Op::Variable if homes.is_cell(id) => {
                 let (uint, cell) = (self.body.editor.uint_type(), self.rename(id));
                 let ty = self.body.editor.pointer_type(StorageClass::Function, uint);
                 self.body.push(Instruction { result_type: Some(ty), result_id: Some(cell), ..inst.clone() });
@@ -169,7 +169,7 @@ impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
                 self.body.define_as(id, inst.ty(), value);
             }
             Op::Store if homes.of(first).is_some() => self.store(first, inst.id_at(1)),
-            Op::Load | Op::Store if homes.cells.contains(&first) => {
+            Op::Load | Op::Store if homes.is_cell(first) => {
                 // A row is less aligned than a pointer.
                 let mut access = inst.clone();
                 access.operands.truncate(if inst.op() == Op::Load { 1 } else { 2 });
@@ -193,7 +193,7 @@ impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
     fn pass_on(&mut self, inst: &Instruction, lanes: &Lanes) {
         let mut copy = self.with_row_result(inst);
         for id in copy.operands.iter_mut().filter_map(Operand::id_ref_any_mut) {
-            if self.homes.first_rows.contains_key(id) {
+            if self.homes.first_row(*id).is_some() {
                 *id = self.row(*id);
             }
         }
@@ -210,13 +210,11 @@ impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
         let mut copy = inst.clone();
         for id in copy.operands.iter_mut().filter_map(Operand::id_ref_any_mut) {
             match self.homes.of(*id) {
-                Some(Home { storage: Storage::Vector { .. }, variable, .. })
-                    if self.homes.first_rows.contains_key(id) =>
-                {
+                Some(Home { storage: Storage::Vector { .. }, variable, .. }) if self.homes.first_row(*id).is_some() => {
                     *id = *variable
                 }
                 Some(_) if self.index.op_of(*id) != Op::Function => return,
-                _ if self.homes.cells.contains(id) => return,
+                _ if self.homes.is_cell(*id) => return,
                 _ => {}
             }
         }
@@ -226,7 +224,7 @@ impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
     fn chain(&mut self, inst: &Instruction, chain: Chain, home: &'h Home<'h, 'm>) -> Result<()> {
         let (index, element) = (self.index, home.element);
         let (mut row, mut ty, mut indices) = (self.row(chain.base), self.pointee(chain.base), chain.indices());
-        let mut operands = vec![row];
+        let mut operands = Ids::from_slice(&[row]);
         if !element.is_interior(index, chain.base) {
             if let Some(offset) = chain.element {
                 row = self.step(row, offset, element, ty)?;
@@ -240,7 +238,7 @@ impl<'h, 'e, 'i, 'm> Rewriter<'h, 'e, 'i, 'm> {
                 return Ok(());
             }
             let rows = self.rows_from(home, row);
-            operands = vec![rows.variable, rows.position(&mut self.body, 0)];
+            operands = Ids::from_slice(&[rows.variable, rows.position(&mut self.body, 0)]);
         }
         let ty = self.body.editor.pointer_type(StorageClass::Workgroup, self.pointee(inst.id()));
         let address = self.body.apply(Op::AccessChain, ty, operands.into_iter().chain(indices));

@@ -113,7 +113,7 @@ pub fn narrow_operands(index: &Index, _: &mut Context) -> Plan {
                     parts.into_iter().map(|part| Some(body.editor.uint(index.integer(part)? as u32))).collect();
                 narrowed.operands[at] = Operand::IdRef(match constants {
                     Some(constants) if constants.len() == 1 => constants[0],
-                    Some(constants) => body.composite(narrow, constants),
+                    Some(constants) => body.composite(narrow, &constants),
                     None => body.resize(value, ty, narrow),
                 });
             }
