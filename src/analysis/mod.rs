@@ -6,6 +6,7 @@ pub mod flow;
 pub mod layout;
 pub mod legality;
 pub mod logical;
+mod near_map;
 mod partition;
 pub mod physical;
 pub mod spec_constants;
@@ -13,5 +14,6 @@ mod type_facts;
 pub mod variables;
 
 pub use call_graph::CallGraph;
+use near_map::NearMap;
 pub use partition::Partition;
 pub use type_facts::TypeSet;

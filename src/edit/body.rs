@@ -9,6 +9,7 @@ use crate::ir::{
     instruction,
 };
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 const LONG_BLOCK: usize = 4096;
 
@@ -37,7 +38,7 @@ pub struct Fork {
     arms: Ids,
     merge: Id,
     /// What each finished arm gave, and the piece that it ended in.
-    results: Vec<(Ids, Id)>,
+    results: SmallVec<[(Ids, Id); 2]>,
 }
 
 fn label(id: Id) -> Option<Instruction> {
@@ -185,9 +186,9 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
     }
 
     fn restore_debug_state(&mut self) {
-        for mut inst in self.debug_state.clone().into_iter().flatten() {
-            inst.result_id = inst.result_id.map(|_| self.editor.fresh());
-            self.instructions.push(inst);
+        for inst in self.debug_state.iter().flatten() {
+            self.instructions
+                .push(Instruction { result_id: inst.result_id.map(|_| self.editor.fresh()), ..inst.clone() });
         }
     }
 
@@ -197,7 +198,7 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
         let fork = Fork {
             arms: cases.iter().map(|_| self.editor.fresh()).collect(),
             merge: self.editor.fresh(),
-            results: Vec::new(),
+            results: SmallVec::new(),
         };
         let terminator = match (cases, fork.arms.as_slice()) {
             (&[case, _], &[first, second]) => {
@@ -272,7 +273,9 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
                 let merge = self.instructions.remove(at);
                 self.restore_loop_header(merge);
             }
-            self.last_pieces.insert(header, self.label);
+            if self.instructions.last().is_none_or(|terminator| terminator.successors().next().is_some()) {
+                self.last_pieces.insert(header, self.label);
+            }
         }
         self.close_piece();
     }

@@ -2,7 +2,7 @@
 
 use super::{Body, Editor};
 use crate::diag::{Diagnostic, Result};
-use crate::ir::{Defs, Id, InstructionExt, Op, Operand, Type, Version, id_operands};
+use crate::ir::{Defs, Id, Ids, InstructionExt, Op, Operand, Type, Version, id_operands};
 use rustc_hash::FxHashMap;
 
 impl Editor<'_, '_> {
@@ -12,7 +12,7 @@ impl Editor<'_, '_> {
             return twin;
         }
         let parts = self.parts(ty);
-        let plain: Vec<Id> = parts.iter().map(|&part| self.twin(part)).collect();
+        let plain: Ids = parts.iter().map(|&part| self.twin(part)).collect();
         let is_plain = plain == parts
             && (parts.is_empty() || !self.index.decorations(ty).iter().any(|applied| applied.is_layout()));
         let twin = if is_plain { ty } else { self.variant(ty, &plain, |applied| !applied.is_layout()) };
@@ -21,11 +21,11 @@ impl Editor<'_, '_> {
     }
 
     /// The member types of a struct, or the element type of an array.
-    pub fn parts(&self, ty: Id) -> Vec<Id> {
+    pub fn parts(&self, ty: Id) -> Ids {
         match (self.kind(ty), self.def(ty)) {
             (Type::Struct { .. }, Some(def)) => def.ids_from(0).collect(),
-            (Type::Array { element, .. }, _) => vec![element],
-            _ => Vec::new(),
+            (Type::Array { element, .. }, _) => Ids::from_slice(&[element]),
+            _ => Ids::new(),
         }
     }
 

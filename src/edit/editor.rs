@@ -70,7 +70,6 @@ fn is_internable(op: Op) -> bool {
 
 impl<'i, 'm> Editor<'i, 'm> {
     pub fn new(index: &'i Index<'m>) -> Self {
-        let size = index.module.instruction_count();
         Self {
             index,
             edits: Edits { bound: index.module.header.bound, ..Edits::default() },
@@ -80,7 +79,7 @@ impl<'i, 'm> Editor<'i, 'm> {
             interned: [None, None],
             ancestors: FxHashMap::default(),
             twins: FxHashMap::default(),
-            allowance: (size + limits::growth(size)) as isize,
+            allowance: (index.size + limits::growth(index.size)) as isize,
         }
     }
 
@@ -127,7 +126,7 @@ impl<'i, 'm> Editor<'i, 'm> {
         if self.allowance < 0 {
             return Err(Diagnostic::limit(format!(
                 "the result would grow by more than {} instructions",
-                limits::growth(self.index.module.instruction_count())
+                limits::growth(self.index.size)
             )));
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! Replaces some of the functions' instructions, and moves the others instead of copying them.
 
 use super::Body;
-use crate::ir::{Instruction, Module};
+use crate::ir::{Index, Instruction, Module};
 
 /// Where an instruction is, by its position at each level.
 #[derive(Clone, Copy)]
@@ -33,9 +33,8 @@ pub struct Patch {
 
 impl Patch {
     /// Room that is never used costs no memory, and growing would copy everything.
-    pub fn new(module: &Module) -> Self {
-        let room = module.instruction_count();
-        Self { code: Vec::with_capacity(room), splices: Vec::with_capacity(room) }
+    pub fn new(index: &Index) -> Self {
+        Self { code: Vec::with_capacity(index.size), splices: Vec::with_capacity(index.size) }
     }
 
     /// Puts `code` in place of a later instruction than the last.

@@ -32,7 +32,7 @@ pub fn replace_instructions(editor: Editor, mut replacements: FxHashMap<Id, Vec<
     if replacements.is_empty() {
         return Ok(None);
     }
-    let mut patch = Patch::new(editor.index.module);
+    let mut patch = Patch::new(editor.index);
     for (spot, inst) in Spot::all(editor.index.module) {
         if let Some(sequence) = replacements.remove(&inst.id()) {
             patch.replace(spot, sequence);

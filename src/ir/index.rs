@@ -11,6 +11,9 @@ use std::cell::OnceCell;
 
 pub struct Index<'m> {
     pub module: &'m Module,
+    /// [`Module::instruction_count`], without the walk.
+    pub size: usize,
+    function_sizes: Vec<usize>,
     defs: IdMap<Definition<'m>>,
     pointers: IdMap<Option<Pointer>>,
     /// The functions, numbered from 1.
@@ -115,7 +118,9 @@ impl<'m> Index<'m> {
             inst.result_id.inspect(|&id| defs[id] = Definition { inst: Some(inst), op: inst.op(), ty: inst.ty() })
         };
         module.global_inst_iter().chain(module.asides.values().flatten()).for_each(|inst| _ = define(inst));
+        let mut function_sizes = Vec::with_capacity(module.functions.len());
         for (position, function) in module.functions.iter().enumerate() {
+            function_sizes.push(function.size());
             positions[function.id()] = position as u32 + 1;
             function.for_each(|inst| {
                 define(inst);
@@ -135,7 +140,21 @@ impl<'m> Index<'m> {
             pointers[ty.id()] = Pointer::declared_by(ty);
         }
         let (decorations, names, entries) = Default::default();
-        Self { module, defs, pointers, positions, locals, callers, opcodes, decorations, names, entries }
+        let size = module.types_global_values.len() + function_sizes.iter().sum::<usize>();
+        Self {
+            module,
+            size,
+            function_sizes,
+            defs,
+            pointers,
+            positions,
+            locals,
+            callers,
+            opcodes,
+            decorations,
+            names,
+            entries,
+        }
     }
 
     /// Whether a function has an instruction whose opcode is picked. It takes no scan.
@@ -171,6 +190,10 @@ impl<'m> Index<'m> {
     /// A function's position in the module.
     pub fn position(&self, function: Id) -> Option<usize> {
         (self.positions[function] as usize).checked_sub(1)
+    }
+
+    pub fn function_size(&self, position: usize) -> usize {
+        self.function_sizes[position]
     }
 
     pub fn function(&self, id: Id) -> Option<&'m Function> {

@@ -142,7 +142,7 @@ impl Gatherer<'_, '_> {
     fn entry_points(&self, functions: &[Function]) -> Result<Vec<EntryPoint>> {
         let index = self.index;
         let (mut reach, sizes) = (Reach::new(index, &self.callers, self.named.clone()), GroupSizes::new(index));
-        let mut links_left = limits::growth(index.module.instruction_count());
+        let mut links_left = limits::growth(index.size);
         let mut entry_points = Vec::new();
         for entry in index.module.entries() {
             let Some(at) = index.position(entry.id_at(1)) else { continue };

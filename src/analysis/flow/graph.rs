@@ -99,6 +99,8 @@ impl Link {
 enum Known {
     None,
     One(Origin),
+    /// No other can arrive, so nothing has to wait for one.
+    Sealed(Origin),
     List(u32),
 }
 
@@ -123,6 +125,7 @@ pub struct Graph<'m> {
     /// The origins that have yet to go along an edge.
     queue: VecDeque<(Link, Arrival)>,
     crowded: Option<Node>,
+    has_broken_seal: bool,
     /// Nodes made, edges made and origins sent so far.
     work: usize,
     work_allowed: usize,
@@ -173,7 +176,7 @@ impl<'m> Graph<'m> {
     pub fn origins(&self, node: Node) -> &[Origin] {
         match &self.nodes[node.number()].origins {
             Known::None => &[],
-            Known::One(origin) => std::slice::from_ref(origin),
+            Known::One(origin) | Known::Sealed(origin) => std::slice::from_ref(origin),
             &Known::List(number) => &self.lists[number as usize],
         }
     }
@@ -218,6 +221,7 @@ impl<'m> Graph<'m> {
         {
             return false;
         }
+        self.has_broken_seal |= self.is_sealed(node);
         if let Known::List(number) = self.nodes[node.number()].origins {
             self.lists[number as usize].push(origin);
             self.crowded = self.crowded.or((self.origins(node).len() > limits::ORIGINS_PER_POINTER).then_some(node));
@@ -228,12 +232,38 @@ impl<'m> Graph<'m> {
         true
     }
 
-    /// Adds an edge for the origins that have yet to arrive. None will at a direct pointer, so it needs no edges.
+    /// Promises that a node has all its origins.
+    #[inline]
+    pub fn seal(&mut self, node: Node) {
+        let entry = &mut self.nodes[node.number()];
+        // A composite that is passed to an import gains what that may put there.
+        if let Known::One(origin) = entry.origins
+            && entry.info.role != Role::Part
+        {
+            entry.origins = Known::Sealed(origin);
+        }
+    }
+
+    /// The same of a node that gets its origins from `source` alone, if that holds of the source.
+    #[inline]
+    pub fn seal_after(&mut self, node: Node, source: Node) {
+        if self.is_sealed(source) {
+            self.seal(node);
+        }
+    }
+
+    fn is_sealed(&self, node: Node) -> bool {
+        matches!(self.nodes[node.number()].origins, Known::Sealed(_))
+    }
+
+    /// Adds an edge for the origins that have yet to arrive. Where none will, only the edges that tie pointers
+    /// together are of use, and a direct pointer is tied to none.
     #[inline]
     pub fn attach(&mut self, from: Node, edge: Edge<'m>) {
         self.work += 1 + self.origins(from).len();
+        let is_wanted = matches!(edge, Edge::Copy(_) | Edge::Same(_)) || !self.is_sealed(from);
         let entry = &mut self.nodes[from.number()];
-        if entry.info.role != Role::Direct {
+        if is_wanted && entry.info.role != Role::Direct {
             let link = Link(NonZeroU32::MIN.saturating_add(self.edges.len() as u32));
             let last = entry.last_edge.replace(link);
             let first = last.map_or(link, |last| std::mem::replace(&mut self.edges[last.position()].1, link));
@@ -253,18 +283,27 @@ impl<'m> Graph<'m> {
 
     pub fn retain_origins(&mut self, keep: impl Fn(Origin) -> bool) {
         self.lists.iter_mut().for_each(|list| list.retain(|origin| keep(*origin)));
-        let emptied =
-            self.nodes.iter_mut().filter(|entry| matches!(entry.origins, Known::One(origin) if !keep(origin)));
+        let emptied = self
+            .nodes
+            .iter_mut()
+            .filter(|entry| matches!(entry.origins, Known::One(origin) | Known::Sealed(origin) if !keep(origin)));
         emptied.for_each(|entry| entry.origins = Known::None);
     }
 
     #[inline]
     pub(super) fn check_limits(&self, index: &Index) -> Result<()> {
-        if self.crowded.is_some() || self.work > self.work_allowed { Err(self.past_limit(index)) } else { Ok(()) }
+        if self.crowded.is_some() || self.has_broken_seal || self.work > self.work_allowed {
+            Err(self.past_limit(index))
+        } else {
+            Ok(())
+        }
     }
 
     #[cold]
     fn past_limit(&self, index: &Index) -> Diagnostic {
+        if self.has_broken_seal {
+            return Diagnostic::internal("a pointer gained an origin after it was taken to have them all");
+        }
         if let Some(value) = self.crowded.map(|node| self.info(node).value) {
             let message =
                 format!("{} may point to more than {} places", index.label(value), limits::ORIGINS_PER_POINTER);

@@ -116,6 +116,7 @@ impl Logical<'_> {
         let origin = self.add_root(flow, source, site.inst.id(), site.instance, Self::declared(flow.index, ty))?;
         flow.graph.set_role(node, Role::Direct);
         flow.graph.add_origin(node, origin, None);
+        flow.graph.seal(node);
         Ok(origin)
     }
 
@@ -140,6 +141,9 @@ impl Logical<'_> {
         let position = u32::from(inst.op() == Op::SpecConstantOp);
         let base = Self::operand(flow, site, position)?;
         flow.watch(self, site, position, base)?;
+        if is_chain(op) {
+            flow.graph.seal_after(result, base);
+        }
         // The image may be an alias, held in a variable.
         let is_descriptor = || {
             index.pointer_of(inst.id_at(0)).is_some_and(|image| image.class == StorageClass::UniformConstant)
@@ -249,6 +253,7 @@ impl<'m> Model<'m> for Logical<'_> {
                     && let Some(from) = flow.node(site.instance, inst.id_at(first)) =>
             {
                 flow.copy_value(site, inst.id_at(first), result, inst.ty())?;
+                flow.graph.seal_after(result, from);
                 if is_direct(flow, site, from) {
                     flow.graph.set_role(result, Role::Direct);
                 }
@@ -384,9 +389,7 @@ impl<'m> Model<'m> for Logical<'_> {
     ) -> Result<()> {
         let Some(node) = flow.node(parameter.instance, parameter.inst.id()) else { return Ok(()) };
         match described {
-            Argument::Origins(sets) => (0..)
-                .zip(sets)
-                .for_each(|(slot, origins)| flow.bind_exactly(argument.slot(slot), origins, node.slot(slot))),
+            Argument::Origins(sets) => flow.bind_parameter(argument, sets, node),
             Argument::Variable { source_is_handle, pointer, path, cells } => {
                 let passed = flow.graph.origins(argument)[0];
                 if flow.graph.origins(node).is_empty() {
@@ -397,6 +400,7 @@ impl<'m> Model<'m> for Logical<'_> {
                         .try_fold(whole, |origin, &step| self.step(flow, parameter.inst, origin, Some(step)))?;
                     flow.graph.set_role(node, Role::Direct);
                     flow.graph.add_origin(node, origin, Some((argument, passed)));
+                    flow.graph.seal(node);
                 }
                 let [Some(formal), Some(actual)] =
                     [flow.graph.origins(node)[0], passed].map(|origin| self.places.get(origin).map(|place| place.root))
@@ -405,9 +409,7 @@ impl<'m> Model<'m> for Logical<'_> {
                 };
                 self.places.roots[formal.number()].actuals.push(actual);
                 if let (Some(inner), Some(outer)) = (self.places.root(formal).cells, self.places.root(actual).cells) {
-                    (0..)
-                        .zip(cells)
-                        .for_each(|(slot, origins)| flow.bind_exactly(outer.slot(slot), origins, inner.slot(slot)));
+                    flow.bind_exactly(outer, cells, inner);
                     flow.graph.copy(inner, outer, cells.len() as u32);
                 }
             }

@@ -6,6 +6,7 @@ use super::span::Span;
 use crate::analysis::flow::{Flow, Node, Origin, Site};
 use crate::ir::{Defs, ExtSet, Id, Index, Instruction, InstructionExt, Op, Type};
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 /// The most words that a copy is followed by, one at a time.
 const COPIED_WORDS: u64 = 1024;
@@ -13,9 +14,12 @@ const COPIED_WORDS: u64 = 1024;
 /// A part of a copy: its offset, its size, and how often it repeats, or 0.
 type Piece = (i64, u64, u64);
 
+/// The parts of a value in memory: where each is, its size, and its slot if it has one.
+type Fields = SmallVec<[(Span, u64, Option<u32>); 2]>;
+
 impl<'m> Physical<'_> {
     /// Visits the parts of a `ty` at `span`: each slot, and each run of other bytes.
-    fn fields(&self, flow: &Flow, ty: Id, span: Span, slot: u32, visit: &mut Vec<(Span, u64, Option<u32>)>) {
+    fn fields(&self, flow: &Flow, ty: Id, span: Span, slot: u32, visit: &mut Fields) {
         match flow.index.kind(ty) {
             _ if flow.slots.width(ty) == 0 => visit.push((span, self.size(ty), None)),
             Type::Struct { members } => (0..members).for_each(|member| {
@@ -46,11 +50,11 @@ impl<'m> Physical<'_> {
     }
 
     fn moved_node(&self, flow: &Flow, site: Site, value: Id) -> Option<Node> {
-        self.in_transit.get(&(site.instance, site.inst as _)).copied().or_else(|| flow.node(site.instance, value))
+        self.transits.bits(flow, site, value).or_else(|| flow.node(site.instance, value))
     }
 
     pub fn store(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, value: Id, object: Object, span: Span) {
-        let (index, mut fields) = (flow.index, Vec::new());
+        let (index, mut fields) = (flow.index, Fields::new());
         self.fields(flow, index.type_of(value), span, 0, &mut fields);
         let is_zero = index.op_of(value) == Op::ConstantNull || index.integer(value) == Some(0);
         for (span, size, slot) in fields {
@@ -125,7 +129,7 @@ impl<'m> Physical<'_> {
     }
 
     pub fn load(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, origin: Origin) {
-        let (inst, mut fields) = (site.inst, Vec::new());
+        let (inst, mut fields) = (site.inst, Fields::new());
         match self.addresses.get(origin) {
             Some(Address { target: Target::Object(object, span), .. }) => {
                 self.fields(flow, inst.ty(), span, 0, &mut fields);

@@ -1,15 +1,23 @@
 //! What a physical pointer, or an integer that might be one, can be.
 
 use super::span::Span;
-use crate::analysis::flow::{Instance, Origin};
+use crate::analysis::NearMap;
+use crate::analysis::flow::{Instance, Node, Origin};
 use crate::ir::{Id, StorageClass};
-use rustc_hash::FxHashMap;
 
 /// A variable whose contents are followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Object {
     pub variable: Id,
     pub owner: Option<Instance>,
+    /// That of its address, which no other has.
+    pub node: Node,
+}
+
+impl Object {
+    pub fn number(self) -> u32 {
+        self.node.number() as u32
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -40,7 +48,7 @@ impl Address {
 #[derive(Default)]
 pub struct Addresses {
     all: Vec<Address>,
-    numbers: FxHashMap<Address, Origin>,
+    numbers: NearMap<(StorageClass, bool, Option<Span>), Origin>,
 }
 
 impl Addresses {
@@ -49,9 +57,17 @@ impl Addresses {
     }
 
     pub fn intern(&mut self, address: Address) -> Origin {
-        *self.numbers.entry(address).or_insert_with(|| {
+        let (number, span) = match address.target {
+            Target::Plain => (0, None),
+            Target::Wild => (1, None),
+            Target::Object(object, span) => (2 + object.number(), Some(span)),
+        };
+        let key = (address.class, address.is_open, span);
+        self.numbers.get(number, key).unwrap_or_else(|| {
+            let origin = Origin(Address::FIRST + self.all.len() as u32);
             self.all.push(address);
-            Origin(Address::FIRST + self.all.len() as u32 - 1)
+            self.numbers.add(number, key, origin);
+            origin
         })
     }
 }

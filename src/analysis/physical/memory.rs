@@ -2,8 +2,10 @@
 
 use super::address::Object;
 use super::span::Span;
+use crate::analysis::NearMap;
 use crate::analysis::flow::{Graph, Node, NodeInfo, Role};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
 /// One pattern of access. Reads and writes are apart, so that a wide read does not mix up narrow ones.
@@ -16,7 +18,7 @@ pub struct Cell {
 }
 
 #[derive(Default)]
-struct Contents {
+struct Crowd {
     exact: BTreeMap<(i64, u64), Cell>,
     widest: u64,
     spread: Vec<Cell>,
@@ -24,27 +26,33 @@ struct Contents {
 
 #[derive(Default)]
 pub struct Memory {
-    objects: FxHashMap<Object, Contents>,
-    cells: FxHashMap<(Object, Span, u64), Cell>,
+    cells: NearMap<(Span, u64), [Node; 2]>,
+    /// The cells after each object's first few.
+    crowds: FxHashMap<Object, Crowd>,
 }
 
 impl Memory {
     pub fn find(&self, object: Object, span: Span, size: u64) -> Option<Cell> {
-        self.cells.get(&(object, span, size)).copied()
+        self.cells.get(object.number(), (span, size)).map(|[read, written]| Cell { span, size, read, written })
     }
 
     /// The cells that can share a byte with these.
-    pub fn overlapping(&self, graph: &mut Graph, object: Object, span: Span, size: u64) -> Vec<Cell> {
-        let Some(contents) = self.objects.get(&object) else { return Vec::new() };
+    pub fn overlapping(&self, graph: &mut Graph, object: Object, span: Span, size: u64) -> SmallVec<[Cell; 2]> {
         let reach = |bytes: u64| bytes.min(1 << 41) as i64;
-        let nearby = span.exact().map_or((i64::MIN, 0)..(i64::MAX, 0), |start| {
-            (start - reach(contents.widest), 0)..(start + reach(size), u64::MAX)
+        let nearby = |widest| {
+            span.exact().map_or((i64::MIN, 0)..(i64::MAX, 0), |start| {
+                (start - reach(widest), 0)..(start + reach(size), u64::MAX)
+            })
+        };
+        let first =
+            self.cells.near(object.number()).map(|(&(span, size), [read, written])| Cell { span, size, read, written });
+        let later = self.crowds.get(&object).into_iter().flat_map(|crowd| {
+            crowd.exact.range(nearby(crowd.widest)).map(|(_, other)| other).chain(&crowd.spread).copied()
         });
-        let candidates = contents.exact.range(nearby).map(|(_, other)| other).chain(&contents.spread);
-        candidates
+        first
+            .chain(later)
             .inspect(|_| graph.spend(1))
             .filter(|other| span.overlaps(size, other.span, other.size))
-            .copied()
             .collect()
     }
 
@@ -58,16 +66,18 @@ impl Memory {
             graph.copy(cell.written, other.read, 1);
             graph.copy(other.written, cell.read, 1);
         }
-        let contents = self.objects.entry(object).or_default();
         graph.copy(cell.written, cell.read, 1);
-        match span.exact() {
-            Some(start) => {
-                contents.exact.insert((start, size), cell);
-                contents.widest = contents.widest.max(size);
+        if self.cells.is_crowded(object.number()) {
+            let crowd = self.crowds.entry(object).or_default();
+            match span.exact() {
+                Some(start) => {
+                    crowd.exact.insert((start, size), cell);
+                    crowd.widest = crowd.widest.max(size);
+                }
+                None => crowd.spread.push(cell),
             }
-            None => contents.spread.push(cell),
         }
-        self.cells.insert((object, span, size), cell);
+        self.cells.add(object.number(), (span, size), [cell.read, cell.written]);
         cell
     }
 }

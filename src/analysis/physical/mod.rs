@@ -13,6 +13,7 @@ mod model;
 mod open_classes;
 mod origins;
 mod span;
+mod transits;
 
 pub use address::{Address, Classes, Target};
 pub use open_classes::OpenClasses;

@@ -4,6 +4,7 @@ use super::address::{Address, Addresses, Object, Target};
 use super::memory::Memory;
 use super::open_classes::OpenClasses;
 use super::span::Span;
+use super::transits::Transits;
 use crate::analysis::flow::{Edge, Flow, Instance, Model, Node, NodeInfo, Origin, Precision, Role, Site, SlotOrigins};
 use crate::analysis::layout::Layout;
 use crate::diag::Result;
@@ -11,7 +12,7 @@ use crate::ir::opcodes::is_integer_operation;
 use crate::ir::{
     Chain, Defs, Id, Index, Instruction, InstructionExt, Op, StorageClass, Type, Use, is_cast, pointer_use,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 /// The operand position of the watch on addresses that are lost track of.
 const EXPOSED: u32 = u32::MAX;
@@ -23,8 +24,7 @@ pub struct Physical<'a> {
     pub follows_all_variables: bool,
     pub addresses: Addresses,
     pub memory: Memory,
-    /// For each load or store of one pointer, its bits on their way.
-    pub in_transit: FxHashMap<(Option<Instance>, *const Instruction), Node>,
+    pub transits: Transits,
     /// Where addresses go that are lost track of, and what is written through such addresses.
     pub lost: Option<(Node, Node)>,
     pub exposed: FxHashSet<Object>,
@@ -74,8 +74,18 @@ impl<'m> Physical<'_> {
     }
 
     fn watch(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, position: usize) -> Result<()> {
-        flow.nodes(site.instance, site.inst.id_at(position))
-            .try_for_each(|node| flow.watch(self, site, position as u32, node))
+        for node in flow.nodes(site.instance, site.inst.id_at(position)) {
+            flow.watch(self, site, position as u32, node)?;
+        }
+        Ok(())
+    }
+
+    /// An access chain or a conversion, whose result depends on its first operand alone.
+    fn derive(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, result: Node) -> Result<()> {
+        let position = usize::from(site.inst.op() == Op::SpecConstantOp);
+        self.watch(flow, site, position)?;
+        flow.node(site.instance, site.inst.id_at(position)).inspect(|&base| flow.graph.seal_after(result, base));
+        Ok(())
     }
 
     fn variable(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, node: Node) {
@@ -91,7 +101,7 @@ impl<'m> Physical<'_> {
         let is_followed = pointer.class != StorageClass::Input
             && !is_shared
             && (self.follows_all_variables || is_zeros || flow.slots.width(pointer.pointee) > 0);
-        let object = Object { variable: inst.id(), owner: site.instance };
+        let object = Object { variable: inst.id(), owner: site.instance, node };
         let origin = self.address(
             index,
             inst.ty(),
@@ -99,22 +109,14 @@ impl<'m> Physical<'_> {
             if is_followed { Target::Object(object, Span::START) } else { Target::Plain },
         );
         flow.graph.add_origin(node, origin, None);
+        flow.graph.seal(node);
         match inst.initializer() {
             Some(value) if is_followed => {
-                self.begin_transit(flow, site, value, true);
+                self.transits.begin(flow, site, value, true);
                 self.store(flow, site, value, object, Span::START);
             }
             Some(value) => self.expose(flow, site, value),
             None => {}
-        }
-    }
-
-    fn begin_transit(&mut self, flow: &mut Flow, site: Site, value: Id, to_memory: bool) {
-        if let Some(node) = flow.node(site.instance, value).filter(|_| flow.index.pointer_of(value).is_some()) {
-            let bits =
-                flow.graph.add_node(NodeInfo { role: Role::Part, owner: site.instance, ..flow.graph.info(node) });
-            self.in_transit.insert((site.instance, site.inst as _), bits);
-            if to_memory { flow.graph.copy(node, bits, 1) } else { flow.graph.copy(bits, node, 1) }
         }
     }
 
@@ -154,14 +156,13 @@ impl<'m> Physical<'_> {
     }
 }
 
-fn converts(flow: &Flow, site: Site) -> Option<usize> {
+fn converts(flow: &Flow, site: Site) -> bool {
     let (inst, op) = (site.inst, site.inst.operation().0);
     let position = usize::from(inst.op() == Op::SpecConstantOp);
     let is_one = |id| flow.node(site.instance, id).is_some() && !flow.is_aggregate(flow.index.type_of(id));
-    ((is_cast(op) || matches!(op, Op::ConvertPtrToU | Op::ConvertUToPtr))
+    (is_cast(op) || matches!(op, Op::ConvertPtrToU | Op::ConvertUToPtr))
         && is_one(inst.id())
-        && is_one(inst.id_at(position)))
-    .then_some(position)
+        && is_one(inst.id_at(position))
 }
 
 impl<'m> Model<'m> for Physical<'_> {
@@ -187,20 +188,19 @@ impl<'m> Model<'m> for Physical<'_> {
             (Op::Load, None) if self.may_tag() => self.watch(flow, site, 0)?,
             (Op::Load, None) => {}
             (Op::Load, Some(_)) => {
-                self.begin_transit(flow, site, inst.id(), false);
+                self.transits.begin(flow, site, inst.id(), false);
                 self.watch(flow, site, 0)?;
             }
             (Op::Store, _) => {
-                self.begin_transit(flow, site, inst.id_at(1), true);
+                self.transits.begin(flow, site, inst.id_at(1), true);
                 self.watch(flow, site, 0)?;
             }
             (Op::CopyMemory | Op::CopyMemorySized, _) => {
                 (0..2).try_for_each(|position| self.watch(flow, site, position))?
             }
-            (_, Some(_)) if Chain::of(inst).is_some() => {
-                self.watch(flow, site, usize::from(inst.op() == Op::SpecConstantOp))?
+            (_, Some(result)) if Chain::of(inst).is_some() || converts(flow, site) => {
+                self.derive(flow, site, result)?
             }
-            _ if let Some(position) = converts(flow, site) => self.watch(flow, site, position)?,
             (op, _) if op.is_type() => {}
             _ => self.opaque(flow, site)?,
         }
@@ -246,7 +246,7 @@ impl<'m> Model<'m> for Physical<'_> {
                 let reached = self.chain(flow, chain, origin, result);
                 flow.graph.add_origin(result, reached, Some((from, origin)));
             }
-            (_, Some(result)) if converts(flow, site).is_some() => {
+            (_, Some(result)) if converts(flow, site) => {
                 let cast = self.cast(index, inst, inst.id_at(position), origin);
                 flow.graph.add_origin(result, cast, Some((from, origin)));
             }
@@ -301,9 +301,8 @@ impl<'m> Model<'m> for Physical<'_> {
         described: &Self::Argument,
         parameter: Site<'m>,
     ) -> Result<()> {
-        for ((slot, origins), node) in (0..).zip(described).zip(flow.nodes(parameter.instance, parameter.inst.id())) {
-            flow.bind_exactly(argument.slot(slot), origins, node);
-        }
+        flow.node(parameter.instance, parameter.inst.id())
+            .inspect(|&node| flow.bind_parameter(argument, described, node));
         Ok(())
     }
 
@@ -316,6 +315,7 @@ impl<'m> Model<'m> for Physical<'_> {
                 _ => Address::DATA,
             };
             Self::fill(flow, Site { instance: Some(instance), inst }, inst.id(), origin);
+            flow.node(Some(instance), inst.id()).inspect(|&node| flow.graph.seal(node));
         }
         Ok(())
     }

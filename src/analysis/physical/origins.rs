@@ -5,11 +5,12 @@ use super::memory::Memory;
 use super::model::Physical;
 use super::open_classes::OpenClasses;
 use super::span::Span;
+use super::transits::Transits;
 use crate::analysis::flow::{Flow, Instance, Node, Origin, Site, Slots};
 use crate::analysis::layout::Layout;
 use crate::diag::Result;
-use crate::ir::{Defs, Id, Index, Instruction, Op, StorageClass, Type};
-use rustc_hash::{FxHashMap, FxHashSet};
+use crate::ir::{Defs, Id, Index, Op, StorageClass, Type};
+use rustc_hash::FxHashSet;
 
 /// The solved analysis of a kernel module.
 pub struct Origins<'i, 'm> {
@@ -22,7 +23,7 @@ pub struct Origins<'i, 'm> {
     /// By node.
     classes: Vec<Classes>,
     memory: Memory,
-    in_transit: FxHashMap<(Option<Instance>, *const Instruction), Node>,
+    transits: Transits,
 }
 
 impl<'i, 'm> Origins<'i, 'm> {
@@ -44,27 +45,28 @@ impl<'i, 'm> Origins<'i, 'm> {
             follows_all_variables,
             addresses: Addresses::default(),
             memory: Memory::default(),
-            in_transit: FxHashMap::default(),
+            transits: Transits::default(),
             lost: None,
             exposed: FxHashSet::default(),
             narrow_writes: Vec::new(),
             read_as_numbers: Vec::new(),
         };
         let flow = Flow::solve(index, slots, &mut model, roots)?;
-        let Physical { addresses, memory, in_transit, read_as_numbers, lost, .. } = model;
+        let Physical { addresses, memory, transits, read_as_numbers, lost, .. } = model;
         let classes = flow.graph.nodes().map(|node| classes_of(&addresses, flow.graph.origins(node))).collect();
-        Ok(Self { flow, addresses, read_as_numbers, lost: lost.map(|(sink, _)| sink), classes, memory, in_transit })
+        Ok(Self { flow, addresses, read_as_numbers, lost: lost.map(|(sink, _)| sink), classes, memory, transits })
     }
 
-    /// The node for the bits that a load or store of one pointer moves.
-    pub fn in_transit(&self, site: Site) -> Option<Node> {
-        self.in_transit.get(&(site.instance, site.inst as _)).copied()
+    /// The node for the bits of the one pointer that an instruction loads or stores.
+    pub fn in_transit(&self, site: Site, pointer: Id) -> Option<Node> {
+        self.transits.bits(&self.flow, site, pointer)
     }
 
     /// The node for what is written to a variable that holds one pointer.
     pub fn content(&self, owner: Option<Instance>, variable: Id) -> Option<Node> {
         let word = self.flow.index.module.pointer_bits()? / 8;
-        self.memory.find(Object { variable, owner }, Span::START, word.into()).map(|cell| cell.written)
+        let node = self.flow.node(owner, variable)?;
+        self.memory.find(Object { variable, owner, node }, Span::START, word.into()).map(|cell| cell.written)
     }
 
     /// The classes of the rewritten pointers at a node.

@@ -46,7 +46,7 @@ impl<T: Copy + Ord + Hash> Reach<T> {
             let matters = |&callee: &usize| !items[callee].is_empty() || !callees[callee].is_empty();
             callees[function] = callers.calls.callees[function].iter().copied().filter(matters).collect();
         }
-        Self { items, callees, steps_left: limits::analysis_steps(index.module.instruction_count()) }
+        Self { items, callees, steps_left: limits::analysis_steps(index.size) }
     }
 
     /// The items of a function and of all below it, in order and once each.

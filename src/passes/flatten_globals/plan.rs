@@ -102,7 +102,7 @@ impl Plan {
             sizes[function] = added[function].saturating_add(functions[function].all_inst_iter().map(weight).sum());
         }
         let staying = || (0..functions.len()).filter(|&function| self.stays[function]);
-        let allowed = limits::growth(index.module.instruction_count());
+        let allowed = limits::growth(index.size);
         if staying().map(|function| added[function]).fold(0, usize::saturating_add) <= allowed {
             return Ok(());
         }

@@ -37,7 +37,7 @@ impl Templates {
     pub fn new(editor: &mut Editor, plan: &Plan) -> Result<Self> {
         let index = editor.index;
         let structured = !index.module.is_kernel();
-        let phi_operands = limits::growth(index.module.instruction_count());
+        let phi_operands = limits::growth(index.size);
         let dialect = Dialect { structured, storage_only: TypeSet::storage_only(index), phi_operands };
         let mut templates =
             Self { inlined: FxHashMap::default(), hosts: FxHashMap::default(), terminators: Vec::new() };

@@ -81,7 +81,7 @@ pub fn run(module: &mut Module, context: &mut Context) -> Result<bool> {
     let (mut functions, mut dropped) = (Vec::new(), DroppedExports::default());
     let mut is_touched = vec![false; module.functions.len()];
     homes.functions().chain(lanes.functions()).for_each(|at| is_touched[at] = true);
-    let (mut rewriter, mut patch) = (Rewriter::new(&mut editor, &homes), Patch::new(module));
+    let (mut rewriter, mut patch) = (Rewriter::new(&mut editor, &homes), Patch::new(&index));
     for (at, original) in module.functions.iter().enumerate().filter(|&(at, _)| is_touched[at]) {
         let Some(function) = rewriter.run(at, &mut lanes, &mut patch)? else { continue };
         if function.def.as_ref().map(|def| def.id_at(1)) != original.def.as_ref().map(|def| def.id_at(1)) {

@@ -4,7 +4,7 @@ use super::rewrite::Rewriter;
 use super::value::{Native, Value};
 use crate::analysis::flow::Node;
 use crate::diag::{Diagnostic, Result};
-use crate::ir::{Defs, Id, Instruction, InstructionExt, Op, Operand, id_operands};
+use crate::ir::{Defs, Id, Ids, Instruction, InstructionExt, Op, Operand};
 
 impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
     pub fn constant(&mut self, def: &'m Instruction, first: Node) -> Result<Native> {
@@ -35,7 +35,7 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
     }
 
     /// The constituents of a composite whose first node is `first`.
-    fn stored_parts(&mut self, inst: &Instruction, first: Node) -> Result<Vec<Id>> {
+    fn stored_parts(&mut self, inst: &Instruction, first: Node) -> Result<Ids> {
         let flow = &self.plan.origins.flow;
         self.body.editor.check_growth()?;
         let part = |(number, value)| {
@@ -79,7 +79,10 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
         let path = || (0..inst.operands.len()).filter_map(|position| inst.literal_at(position));
         let mut operands = inst.operands.clone();
         match (inst.op(), node) {
-            (Op::CompositeConstruct, Some(first)) => operands = id_operands(self.stored_parts(inst, first)?),
+            (Op::CompositeConstruct, Some(first)) => operands
+                .iter_mut()
+                .zip(self.stored_parts(inst, first)?)
+                .for_each(|(old, new)| *old = Operand::IdRef(new)),
             (Op::CompositeInsert, Some(first))
                 if let Some((part, slot)) = flow.slots.descend(flow.index, inst.ty(), path()) =>
             {

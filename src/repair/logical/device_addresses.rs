@@ -31,7 +31,7 @@ pub fn add_views(index: &Index) -> Plan {
     if !module.declares(Capability::PhysicalStorageBufferAddresses) {
         return Ok(None);
     }
-    let (mut editor, mut patch) = (Editor::new(index), Patch::new(module));
+    let (mut editor, mut patch) = (Editor::new(index), Patch::new(index));
     for (spot, original) in Spot::all(module).filter(|(_, inst)| !misused(index, inst).is_empty()) {
         let (mut inst, mut code) = (original.clone(), Vec::new());
         for position in misused(index, original) {

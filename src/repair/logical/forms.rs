@@ -7,19 +7,21 @@ use crate::analysis::logical::{Place, RootId, Shape, Step};
 use crate::analysis::{TypeSet, legality};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::Editor;
-use crate::ir::{Defs, Id, Pointer, StorageClass};
+use crate::ir::{Defs, Id, IdMap, Ids, Pointer, StorageClass};
 use crate::limits;
 use crate::repair::lowering::packed_type;
 use rustc_hash::FxHashMap;
 
 /// Shared by all instances, so that they agree.
 pub struct Forms {
-    tags: FxHashMap<Origin, u32>,
+    /// By origin.
+    tags: IdMap<Option<u32>>,
+    tag_count: u32,
     root_types: Vec<Option<Id>>,
     /// By root: the variable or parameter that it is, once known.
     pub bases: Vec<Option<Native>>,
     group_types: Vec<Option<Id>>,
-    variants: FxHashMap<(Id, Vec<Id>), Id>,
+    variants: FxHashMap<(Id, Ids), Id>,
     /// Constant aggregates that hold pointers, rewritten.
     pub constants: FxHashMap<Id, Id>,
     /// The variables that got a layout-free type.
@@ -33,8 +35,8 @@ impl Forms {
     pub fn new(plan: &Plan) -> Self {
         let index = plan.origins.flow.index;
         Self {
-            // Null is zero, so that a null aggregate holds null pointers.
-            tags: FxHashMap::from_iter([(Origin::NULL, 0)]),
+            tags: IdMap::default(),
+            tag_count: 0,
             root_types: vec![None; plan.origins.places.roots.len()],
             bases: vec![None; plan.origins.places.roots.len()],
             group_types: vec![None; plan.origins.flow.graph.nodes().len()],
@@ -48,8 +50,11 @@ impl Forms {
     }
 
     pub fn tag(&mut self, origin: Origin) -> u32 {
-        let next = self.tags.len() as u32;
-        *self.tags.entry(origin).or_insert(next)
+        *self.tags[origin.0].get_or_insert_with(|| {
+            // Null is zero, so that a null aggregate holds null pointers.
+            self.tag_count += u32::from(origin != Origin::NULL);
+            if origin == Origin::NULL { 0 } else { self.tag_count }
+        })
     }
 
     /// The integers that a lowered value needs. In memory, it takes its whole group's shape instead.
@@ -145,7 +150,7 @@ impl Forms {
             return self.leaf_type(plan, editor, first);
         }
         let old = editor.parts(model);
-        let mut new = Vec::new();
+        let mut new = Ids::new();
         for (number, (part, &like)) in (0..).zip(editor.parts(declared).into_iter().zip(&old)) {
             new.push(self.rebuild(plan, editor, part, like, first.slot(flow.slots.offset(declared, number)))?);
         }

@@ -3,7 +3,7 @@
 use super::plan::Encoding;
 use super::pointer::Form;
 use super::rewrite::Rewriter;
-use crate::analysis::flow::Site;
+use crate::analysis::flow::{Node, Site};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, StorageClass, Use, instruction, pointer_use};
 use crate::repair::lowering::has_value;
@@ -105,10 +105,10 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
     }
 
     /// The type in which a load or store moves a pointer.
-    fn moved_type(&mut self, inst: &'m Instruction, declared: Id) -> (Id, Option<crate::analysis::flow::Node>) {
-        let node = self.plan.origins.in_transit(Site { instance: self.instance, inst });
+    fn moved_type(&mut self, inst: &'m Instruction, pointer: Id) -> (Id, Option<Node>) {
+        let node = self.plan.origins.in_transit(Site { instance: self.instance, inst }, pointer);
         match node.map(|node| self.plan.encoding(node)) {
-            Some(Encoding::Plain(class)) => (self.in_class(declared, class), node),
+            Some(Encoding::Plain(class)) => (self.in_class(self.declared(pointer), class), node),
             _ => (self.integer_type(), node),
         }
     }
@@ -130,7 +130,7 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
     }
 
     fn load_pointer(&mut self, inst: &'m Instruction) -> Result<()> {
-        let (ty, _) = self.moved_type(inst, inst.ty());
+        let (ty, _) = self.moved_type(inst, inst.id());
         let (id, classes) = (self.move_pointer(inst, ty, None)?[0], self.classes(inst.id()));
         let form = match self.body.editor.pointer(ty) {
             Some(pointer) if classes.only() == Some(pointer.class) => {
@@ -145,7 +145,7 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
 
     fn store_pointer(&mut self, inst: &'m Instruction) -> Result<()> {
         let (form, declared) = (self.form(inst.id_at(1))?, self.declared(inst.id_at(1)));
-        let (ty, node) = self.moved_type(inst, declared);
+        let (ty, node) = self.moved_type(inst, inst.id_at(1));
         let value = self.as_bits(form, declared, node, ty);
         self.move_pointer(inst, ty, Some(value)).map(drop)
     }

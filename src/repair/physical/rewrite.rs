@@ -175,7 +175,7 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
         {
             let (instance, form) = (self.instance.take(), self.form(value));
             let transit =
-                self.plan.origins.in_transit(Site { instance, inst }).filter(|_| self.is_open(pointer.pointee));
+                self.plan.origins.in_transit(Site { instance, inst }, value).filter(|_| self.is_open(pointer.pointee));
             let stored = form.map(|form| self.as_bits(form, pointer.pointee, transit, pointee));
             self.instance = instance;
             operands[1] = Operand::IdRef(stored?);

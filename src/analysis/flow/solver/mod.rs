@@ -3,7 +3,7 @@
 mod known;
 mod queries;
 
-use super::{Edge, Graph, Model, Node, NodeInfo, Origin, Precision, Role, Site, Slots};
+use super::{Edge, Graph, Model, Node, NodeInfo, Origin, Precision, Role, Site, SlotOrigins, Slots};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::opcodes::is_pointer_comparison;
 use crate::ir::{Chain, Defs, FunctionExt, Id, IdMap, Index, Instruction, InstructionExt, Op};
@@ -93,8 +93,8 @@ pub struct Flow<'i, 'm> {
     unbound: Vec<usize>,
     /// Calls whose arguments have grown. They wait for the unbound, which may grow them further.
     outdated: VecDeque<usize>,
-    /// The size of each function that has an instance yet.
-    sizes: Vec<Option<usize>>,
+    /// By function.
+    has_instance: Vec<bool>,
     cloned: usize,
     has_dead_instances: bool,
 }
@@ -102,7 +102,7 @@ pub struct Flow<'i, 'm> {
 impl<'i, 'm> Flow<'i, 'm> {
     /// Solves a module without recursion, from the functions whose callers are unknown.
     pub fn solve<M: Model<'m>>(index: &'i Index<'m>, slots: Slots, model: &mut M, roots: &[usize]) -> Result<Self> {
-        let size = index.module.instruction_count();
+        let size = index.size;
         let mut flow = Self {
             index,
             slots,
@@ -114,7 +114,7 @@ impl<'i, 'm> Flow<'i, 'm> {
             arithmetic: Default::default(),
             unbound: Vec::new(),
             outdated: VecDeque::new(),
-            sizes: vec![None; index.module.functions.len()],
+            has_instance: vec![false; index.module.functions.len()],
             cloned: 0,
             has_dead_instances: false,
         };
@@ -133,7 +133,7 @@ impl<'i, 'm> Flow<'i, 'm> {
             flow.constrain_body(model, instance)?;
             flow.graph.check_limits(index)?;
         }
-        let mut known = Known::new(flow.sizes.len());
+        let mut known = Known::new();
         loop {
             flow.graph.check_limits(index)?;
             if let Some((edge, (from, origin))) = flow.graph.next_delivery() {
@@ -198,12 +198,15 @@ impl<'i, 'm> Flow<'i, 'm> {
         let instance = Instance { ordinal: NonZeroU32::MIN.saturating_add(self.instances.len() as u32), first_node };
         self.instances.push(InstanceState { instance, function, fixed, live: false, calls: 0..0 });
         let code = self.function(instance);
-        self.cloned += self.sizes[function].unwrap_or(0);
-        self.sizes[function].get_or_insert_with(|| code.size());
+        if std::mem::replace(&mut self.has_instance[function], true) {
+            self.cloned += self.index.function_size(function);
+        }
         self.add_nodes(code.id(), code.return_type(), Some(instance), Role::Scalar);
-        for inst in code.parameters.iter().chain(code.body()) {
-            if let Some(first) = self.add_nodes(inst.id(), inst.ty(), Some(instance), Role::Scalar) {
-                self.placements[inst.id()] = Placement::Local((first.number() - first_node.number()) as u32);
+        for run in [&code.parameters].into_iter().chain(code.blocks.iter().map(|block| &block.instructions)) {
+            for inst in run {
+                if let Some(first) = self.add_nodes(inst.id(), inst.ty(), Some(instance), Role::Scalar) {
+                    self.placements[inst.id()] = Placement::Local((first.number() - first_node.number()) as u32);
+                }
             }
         }
         instance
@@ -346,7 +349,10 @@ impl<'i, 'm> Flow<'i, 'm> {
                 tracked.iter().map(|&(node, parameter)| model.argument(self, call as u32, node, parameter, precision)),
             );
             existing = known.get(function, &arguments);
-            if self.sizes[function].is_none_or(|size| self.cloned + size <= allowed) || existing.is_some() {
+            if existing.is_some()
+                || !self.has_instance[function]
+                || self.cloned + self.index.function_size(function) <= allowed
+            {
                 break;
             }
         }
@@ -388,10 +394,19 @@ impl<'i, 'm> Flow<'i, 'm> {
         }
     }
 
-    /// A parameter takes exactly the origins that its instance was made for: an edge would also
-    /// bring in what one caller's argument gains later.
-    pub fn bind_exactly(&mut self, argument: Node, origins: &[Origin], parameter: Node) {
-        self.graph.attach(argument, Edge::Same(parameter));
-        origins.iter().for_each(|&origin| self.graph.add_origin(parameter, origin, Some((argument, origin))));
+    /// An instance takes exactly the origins that it was made for: an edge would also bring in what one caller's
+    /// argument gains later.
+    pub fn bind_exactly(&mut self, outer: Node, sets: &SlotOrigins, inner: Node) {
+        for (slot, origins) in (0..).zip(sets) {
+            let (outer, inner) = (outer.slot(slot), inner.slot(slot));
+            self.graph.attach(outer, Edge::Same(inner));
+            origins.iter().for_each(|&origin| self.graph.add_origin(inner, origin, Some((outer, origin))));
+        }
+    }
+
+    /// The same for a value, which unlike memory gains nothing later.
+    pub fn bind_parameter(&mut self, argument: Node, sets: &SlotOrigins, parameter: Node) {
+        self.bind_exactly(argument, sets, parameter);
+        self.graph.seal(parameter);
     }
 }

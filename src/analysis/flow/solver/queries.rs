@@ -20,8 +20,9 @@ impl<'m> Flow<'_, 'm> {
     }
 
     pub fn nodes(&self, instance: Option<Instance>, value: Id) -> impl Iterator<Item = Node> + use<> {
-        let width = self.slots.width(self.index.type_of(value));
-        self.node(instance, value).into_iter().flat_map(move |first| (0..width).map(move |slot| first.slot(slot)))
+        let first = self.node(instance, value);
+        let width = first.map_or(0, |_| self.slots.width(self.index.type_of(value)));
+        (0..width).filter_map(move |slot| Some(first?.slot(slot)))
     }
 
     /// The origins of a value that is one pointer.
