@@ -34,7 +34,7 @@ fn peer(arguments: &str) -> Vec<String> {
 }
 
 fn library(arguments: &str, modules: &[Vec<u8>]) -> String {
-    milliseconds(measure::library(arguments, modules))
+    milliseconds(median(|| (), measure::library(arguments, modules)))
 }
 
 fn row(work: &str, nearest: &str, library: String, [ours, peer]: [std::time::Duration; 2], rest: String) {

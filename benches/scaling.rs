@@ -7,11 +7,12 @@ mod measure;
 #[path = "../tests/support/mod.rs"]
 mod support;
 
-use measure::{median, milliseconds};
+use measure::{medians, milliseconds, timed};
 use rspirv::binary::Assemble;
 use spirv_stow::{Options, Pass, Validation};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
+use support::idioms::IDIOMS;
 use support::shapes::{ORDINARY, SHAPES, Shape};
 
 const REPAIR: &str = "--passes assign-storage,lower-pointers";
@@ -28,39 +29,51 @@ const OTHER_WORK: [&str; 9] = [
     "report",
 ];
 
-struct Figures {
-    bytes: usize,
-    command: Duration,
-    peak: f64,
-    library: Duration,
-    /// Loading and writing the output, in process.
-    floor: Duration,
-    /// The same with rspirv's own loader, which checks less.
-    stock: Duration,
+const ROUNDS: usize = 9;
+
+/// One piece of work on one module.
+struct Job {
+    module: Vec<u8>,
+    flags: String,
+    line: Vec<String>,
+    output: PathBuf,
 }
 
-fn time(shape: &Shape, scale: f64, work: &str, scratch: &Path) -> Option<Figures> {
-    let mut module = support::bytes(&support::assemble(&(shape.assembly)((shape.like_libclc as f64 * scale) as usize)));
-    if work == UNWRAP {
-        let wrap = Options::default().with_passes([Pass::WrapConstantLoads]).with_validation(Validation::Off);
-        module = support::transform(&module, &wrap).to_bytes();
-    }
-    let (input, output) = (scratch.join("in.spv"), scratch.join("out.spv"));
-    std::fs::write(&input, &module).unwrap();
-    let flags = if work == "report" { work.into() } else { format!("{work} --no-validate") };
-    let (line, clear) = (measure::ours(&flags, &input, &output), || drop(std::fs::remove_file(&output)));
-    clear();
-    measure::run(&line).then(|| {
-        let written = support::words(&std::fs::read(&output).or_else(|_| std::fs::read(&input)).unwrap());
-        Figures {
-            bytes: module.len(),
-            command: median(clear, || assert!(measure::run(&line))),
-            peak: measure::peak_memory(&line),
-            library: measure::library(&flags, &[module]),
-            floor: median(|| (), || drop(spirv_stow::reencode(&written).unwrap())),
-            stock: median(|| (), || drop(rspirv::dr::load_words(&written).unwrap().assemble())),
+impl Job {
+    /// Nothing, if the command refuses it.
+    fn new(shape: &Shape, scale: f64, work: &str, scratch: &Path) -> Option<Self> {
+        let count = (shape.like_libclc as f64 * scale) as usize;
+        let mut module = support::bytes(&support::assemble(&(shape.assembly)(count)));
+        if work == UNWRAP {
+            let wrap = Options::default().with_passes([Pass::WrapConstantLoads]).with_validation(Validation::Off);
+            module = support::transform(&module, &wrap).to_bytes();
         }
-    })
+        let [input, output] = ["in", "out"].map(|name| scratch.join(format!("{name}-{scale}.spv")));
+        std::fs::write(&input, &module).unwrap();
+        let flags = if work == "report" { work.into() } else { format!("{work} --no-validate") };
+        let job = Self { line: measure::ours(&flags, &input, &output), module, flags, output };
+        job.clear();
+        measure::run(&job.line).then_some(job)
+    }
+
+    fn clear(&self) {
+        drop(std::fs::remove_file(&self.output));
+    }
+
+    fn command(&self) -> Duration {
+        self.clear();
+        timed(|| assert!(measure::run(&self.line)))
+    }
+
+    /// The library's time; the floor, which is to load and write its output; and the same with rspirv's own loader,
+    /// which checks less.
+    fn library_and_floors(&self) -> [Duration; 3] {
+        let written = support::words(std::fs::read(&self.output).as_ref().unwrap_or(&self.module));
+        let library = measure::library(&self.flags, std::slice::from_ref(&self.module));
+        let floor = || timed(|| drop(spirv_stow::reencode(&written).unwrap()));
+        let stock = || timed(|| drop(rspirv::dr::load_words(&written).unwrap().assemble()));
+        medians(ROUNDS, [&|| timed(&library), &floor, &stock])
+    }
 }
 
 fn main() {
@@ -72,27 +85,31 @@ fn main() {
         "| shape | work | MB in | command | peak MB | against a tenth: time | memory | library | against the floor | against rspirv's |"
     );
     println!("|{}", " --- |".repeat(10));
-    let rows = OTHER_WORK.map(|work| (&ORDINARY, work)).into_iter().chain(SHAPES.iter().map(|shape| (shape, REPAIR)));
+    let repairs = SHAPES.iter().chain(IDIOMS).map(|shape| (shape, REPAIR));
+    let rows = OTHER_WORK.map(|work| (&ORDINARY, work)).into_iter().chain(repairs);
     for (shape, work) in rows.filter(|(shape, work)| shape.name.contains(word) || work.contains(word)) {
         let name = format!(
             "{} | `{}`",
             shape.name,
             if work == REPAIR { "repair" } else { work.trim_start_matches("--passes ") }
         );
-        let [Some(small), Some(large)] = [0.1, 1.0].map(|part| time(shape, scale * part, work, scratch.path())) else {
+        let [Some(small), Some(large)] = [0.1, 1.0].map(|part| Job::new(shape, scale * part, work, scratch.path()))
+        else {
             println!("| {name} | refused |");
             continue;
         };
+        let [tenth, command] = medians(ROUNDS, [&|| small.command(), &|| large.command()]);
+        let [tenth_peak, peak] = [&small, &large].map(|job| measure::peak_memory(&job.line));
+        let [library, floor, stock] = large.library_and_floors();
         println!(
-            "| {name} | {:.1} | {} | {:.0} | {:.1}x | {:.1}x | {} | {:.1}x | {:.1}x |",
-            large.bytes as f64 / 1e6,
-            milliseconds(large.command),
-            large.peak,
-            large.command.div_duration_f64(small.command),
-            large.peak / small.peak,
-            milliseconds(large.library),
-            large.library.div_duration_f64(large.floor),
-            large.library.div_duration_f64(large.stock),
+            "| {name} | {:.1} | {} | {peak:.0} | {:.1}x | {:.1}x | {} | {:.1}x | {:.1}x |",
+            large.module.len() as f64 / 1e6,
+            milliseconds(command),
+            command.div_duration_f64(tenth),
+            peak / tenth_peak,
+            milliseconds(library),
+            library.div_duration_f64(floor),
+            library.div_duration_f64(stock),
         );
     }
 }

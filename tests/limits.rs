@@ -7,6 +7,7 @@ mod support;
 
 use spirv_stow::{Options, Validation, limits};
 use std::process::Command;
+use support::idioms::IDIOMS;
 use support::shapes::{self, SHAPES};
 use support::{Dispatch, tools};
 
@@ -28,7 +29,7 @@ fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
 
 #[test]
 fn large_modules_of_every_shape_are_repaired() {
-    for shape in SHAPES {
+    for shape in SHAPES.iter().chain(IDIOMS) {
         let module = support::bytes(&support::assemble(&(shape.assembly)(shape.like_libclc)));
         assert_eq!(capped(&module, "--no-validate"), (Some(0), String::new()), "{}", shape.name);
         let small = support::transform((shape.assembly)(50).as_bytes(), &Options::default());

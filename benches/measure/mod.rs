@@ -23,17 +23,32 @@ pub fn arguments() -> Vec<String> {
     std::env::args().skip(1).filter(|argument| argument != "--bench").collect()
 }
 
-/// The median of as many runs as fit in about a second, and of at least three. `prepare` is not timed.
-pub fn median(mut prepare: impl FnMut(), mut run: impl FnMut()) -> Duration {
+pub fn timed(run: impl FnOnce()) -> Duration {
+    let start = Instant::now();
+    run();
+    start.elapsed()
+}
+
+/// The median time of each, over at least `rounds` and a second. They take turns, so that a slow spell of the machine
+/// falls on all of them.
+pub fn medians<const N: usize>(rounds: usize, runs: [&dyn Fn() -> Duration; N]) -> [Duration; N] {
     let (begun, mut times) = (Instant::now(), Vec::new());
-    while times.len() < 3 || begun.elapsed() < Duration::from_secs(1) {
-        prepare();
-        let start = Instant::now();
-        run();
-        times.push(start.elapsed());
+    while times.len() < rounds || begun.elapsed() < Duration::from_secs(1) {
+        times.push(runs.map(|run| run()));
     }
-    times.sort();
-    times[times.len() / 2]
+    std::array::from_fn(|which| {
+        times.sort_by_key(|round| round[which]);
+        times[times.len() / 2][which]
+    })
+}
+
+/// `prepare` is not timed.
+pub fn median(prepare: impl Fn(), run: impl Fn()) -> Duration {
+    let prepared = || {
+        prepare();
+        timed(&run)
+    };
+    medians(3, [&prepared])[0]
 }
 
 /// The command line for these flags, or for `report`.
@@ -43,7 +58,7 @@ pub fn ours(flags: &str, input: &Path, output: &Path) -> Vec<String> {
 }
 
 /// The same work through the library, on one thread and without files.
-pub fn library(flags: &str, modules: &[Vec<u8>]) -> Duration {
+pub fn library(flags: &str, modules: &[Vec<u8>]) -> impl Fn() {
     let mut options = Options::default();
     match flags.split_whitespace().collect::<Vec<_>>()[..] {
         ["--passes", passes, ..] => {
@@ -55,14 +70,14 @@ pub fn library(flags: &str, modules: &[Vec<u8>]) -> Duration {
     if flags.ends_with("--no-validate") {
         options.validation = Validation::Off;
     }
-    let succeeds = |module: &&Vec<u8>| {
+    let succeeds = move |module: &&Vec<u8>| {
         if flags == "report" {
             spirv_stow::report(module).is_ok()
         } else {
             spirv_stow::transform(module, &options).is_ok()
         }
     };
-    median(|| (), || _ = std::hint::black_box(modules.iter().filter(succeeds).count()))
+    move || _ = std::hint::black_box(modules.iter().filter(&succeeds).count())
 }
 
 /// Runs a program quietly, and says whether it succeeded.

@@ -3,6 +3,7 @@
 // Each test binary uses its own part.
 #![allow(dead_code)]
 
+pub mod idioms;
 pub mod opencl;
 pub mod program;
 pub mod random;

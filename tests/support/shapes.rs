@@ -25,7 +25,7 @@ pub const SHAPES: &[Shape] = &[
 /// It needs no repair, and has work for every other pass in each function.
 pub const ORDINARY: Shape = Shape { name: "ordinary", like_libclc: 3_600, assembly: ordinary };
 
-fn repeat(count: usize, line: impl Fn(usize) -> String) -> String {
+pub fn repeat(count: usize, line: impl Fn(usize) -> String) -> String {
     (0..count).fold(String::new(), |mut text, number| {
         writeln!(text, "{}", line(number)).unwrap();
         text
@@ -179,11 +179,15 @@ fn kernel_functions(count: usize) -> String {
     let functions = repeat(count, |n| function(n, &increment(n, &format!("%p{n}"))));
     let calls =
         repeat(count, |n| format!("%x{n} = OpFunctionCall %void %f{n} %word\n%y{n} = OpFunctionCall %void %f{n} %own"));
+    kernel("", &functions, &calls)
+}
+
+pub fn kernel(types: &str, functions: &str, calls: &str) -> String {
     format!(
         "; Version: 1.0\nOpCapability Addresses\nOpCapability Kernel\nOpCapability Int64\nOpCapability GenericPointer\nOpMemoryModel Physical64 OpenCL
         OpEntryPoint Kernel %k \"k\"\n%void = OpTypeVoid\n%uint = OpTypeInt 32 0\n%c1 = OpConstant %uint 1\n%ptr = OpTypePointer Generic %uint
         %global_ptr = OpTypePointer CrossWorkgroup %uint\n%private_ptr = OpTypePointer Function %uint\n%takes_one = OpTypeFunction %void %ptr
-        %kernel_type = OpTypeFunction %void %global_ptr\n{functions}
+        %kernel_type = OpTypeFunction %void %global_ptr\n{types}\n{functions}
         %k = OpFunction %void None %kernel_type\n%dst = OpFunctionParameter %global_ptr\n%start = OpLabel\n%local = OpVariable %private_ptr Function %c1
         %word = OpPtrCastToGeneric %ptr %dst\n%own = OpPtrCastToGeneric %ptr %local\n{calls}OpReturn\nOpFunctionEnd\n"
     )
