@@ -38,6 +38,19 @@ fn large_modules_of_every_shape_are_repaired() {
 }
 
 #[test]
+fn each_use_of_a_wide_struct_costs_only_what_its_pointers_do() {
+    let types =
+        format!("%Wide = OpTypeStruct %ptr {}\n%wide_ptr = OpTypePointer Function %Wide", "%uint ".repeat(16_000));
+    let start = "%wide = OpVariable %wide_ptr Function\n%none = OpUndef %Wide";
+    let moves = "%first = OpCompositeInsert %Wide %word %none 0\nOpStore %wide %first\n".to_string()
+        + &lines(300_000, |n| format!("%v{n} = OpLoad %Wide %wide\nOpStore %wide %v{n}"));
+    let kernel = shapes::kernel(&types, "", &moves).replace("%word =", &format!("{start}\n%word ="));
+    for module in [shapes::shader("", &types, "", start, &moves), kernel] {
+        assert_eq!(capped(&support::bytes(&support::assemble(&module)), "--no-validate"), (Some(0), String::new()));
+    }
+}
+
+#[test]
 fn past_the_clone_budget_tags_keep_the_output_small() {
     let unvalidated = Options::default().with_validation(Validation::Off);
     let input = support::assemble(&shapes::permutations(12, 60));

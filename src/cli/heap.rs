@@ -1,18 +1,22 @@
 //! Huge pages for large modules. They save those a quarter of their time, and would cost a small one a sixth.
 
-use mimalloc::sys::{mi_option_allow_thp, mi_option_set};
+use mimalloc::sys;
 use std::sync::Once;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Below this, a module's heap is a few huge pages at most.
 const LARGE_INPUT: usize = 256 << 10;
 /// What the allocator has reserved by the time that `main` runs.
 const FIRST_ARENA: usize = 1 << 30;
+/// The most heap that a repair has been seen to take for each byte of input.
+const HEAP_PER_BYTE: usize = 80;
 const HUGE_PAGE: usize = 2 << 20;
 /// The option's value that also keeps huge pages whole when memory is handed back.
 const ALLOW_WHOLE: libc::c_long = 2;
 
 pub fn prepare_for(input_bytes: usize) {
     static ENABLE: Once = Once::new();
+    static ADVISED: AtomicUsize = AtomicUsize::new(FIRST_ARENA);
     if input_bytes < LARGE_INPUT {
         return;
     }
@@ -21,9 +25,27 @@ pub fn prepare_for(input_bytes: usize) {
         let start = std::ptr::from_ref(&*in_arena).map_addr(|address| address.next_multiple_of(HUGE_PAGE));
         // SAFETY: none of these reads or writes memory. They are advice, and may fail.
         unsafe {
-            mi_option_set(mi_option_allow_thp, ALLOW_WHOLE);
+            sys::mi_option_set(sys::mi_option_allow_thp, ALLOW_WHOLE);
+            // Or else a list that grows would leave the arenas.
+            sys::mi_option_set(sys::mi_option_remap_threshold, 0);
             libc::prctl(libc::PR_SET_THP_DISABLE, 0, 0, 0, 0);
             libc::madvise(start.cast_mut().cast(), FIRST_ARENA, libc::MADV_HUGEPAGE);
         }
     });
+    let needed = input_bytes.saturating_mul(HEAP_PER_BYTE);
+    if needed > ADVISED.load(Ordering::Relaxed) && add_arena(needed) {
+        ADVISED.fetch_add(needed, Ordering::Relaxed);
+    }
+}
+
+/// The arenas that the allocator adds by itself have small pages. This takes only addresses, until they are used.
+fn add_arena(mut size: usize) -> bool {
+    // SAFETY: the allocator fills in the id and the size, and the rest is advice about its own reservation.
+    unsafe {
+        let mut arena = std::mem::zeroed();
+        sys::mi_reserve_os_memory_ex(size, true, false, false, &mut arena) == 0 && {
+            let start = sys::mi_arena_area(arena, &mut size);
+            libc::madvise(start, size, libc::MADV_HUGEPAGE) == 0
+        }
+    }
 }

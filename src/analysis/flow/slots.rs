@@ -7,14 +7,21 @@ use rustc_hash::FxHashMap;
 
 pub struct Slots {
     widths: IdMap<u32>,
-    /// For each struct that has slots, the first slot of each member.
-    offsets: FxHashMap<Id, Vec<u32>>,
+    /// The structs that have slots.
+    structs: FxHashMap<Id, Members>,
+}
+
+struct Members {
+    /// The first slot of each.
+    offsets: Vec<u32>,
+    /// The numbers of those that have slots, which may be few among thousands.
+    holders: Vec<u32>,
 }
 
 impl Slots {
     /// `is_tracked` picks the types that take one slot.
     pub fn new(index: &Index, is_tracked: impl Fn(Type) -> bool) -> Result<Self> {
-        let mut slots = Self { widths: IdMap::new(index.module.header.bound), offsets: FxHashMap::default() };
+        let mut slots = Self { widths: IdMap::new(index.module.header.bound), structs: FxHashMap::default() };
         for inst in index.module.types_global_values.iter().filter(|inst| inst.op().is_type()) {
             let ty = if inst.op() == Op::TypeForwardPointer { inst.id_at(0) } else { inst.id() };
             let mut width = 0;
@@ -27,7 +34,9 @@ impl Slots {
                         width - slots.widths[member]
                     };
                     let offsets = inst.ids_from(0).map(&mut claim).collect();
-                    slots.offsets.insert(ty, offsets);
+                    let holders = (0..).zip(inst.ids_from(0)).filter(|&(_, member)| slots.widths[member] > 0);
+                    let holders = holders.map(|(number, _)| number).collect();
+                    slots.structs.insert(ty, Members { offsets, holders });
                 }
                 _ => {}
             }
@@ -50,7 +59,12 @@ impl Slots {
 
     /// The first slot of a member or element.
     pub fn offset(&self, ty: Id, part: u32) -> u32 {
-        self.offsets.get(&ty).and_then(|offsets| offsets.get(part as usize)).copied().unwrap_or(0)
+        self.structs.get(&ty).and_then(|members| members.offsets.get(part as usize)).copied().unwrap_or(0)
+    }
+
+    /// The members of a struct that have slots.
+    pub fn holders(&self, ty: Id) -> impl Iterator<Item = u32> {
+        self.structs.get(&ty).into_iter().flat_map(|members| members.holders.iter().copied())
     }
 
     /// The type and first slot of the part that literal indices lead to.
@@ -63,7 +77,8 @@ impl Slots {
         match defs.kind(ty) {
             _ if self.width(ty) == 0 => {}
             Type::Array { element, .. } | Type::Vector { element, .. } => self.leaves(defs, element, visit),
-            Type::Struct { members } => (0..members)
+            Type::Struct { .. } => self
+                .holders(ty)
                 .filter_map(|member| defs.part(ty, member))
                 .for_each(|member| self.leaves(defs, member, visit)),
             _ => visit(ty),

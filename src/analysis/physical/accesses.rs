@@ -1,12 +1,12 @@
 //! What loads, stores and copies do to the contents of variables.
 
 use super::address::{Address, Object, Target};
+use super::fields::Fields;
 use super::model::Physical;
 use super::span::Span;
 use crate::analysis::flow::{Flow, Node, Origin, Site};
-use crate::ir::{Defs, ExtSet, Id, Index, Instruction, InstructionExt, Op, Type};
+use crate::ir::{Defs, ExtSet, Id, Index, Instruction, InstructionExt, Op};
 use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
 
 /// The most words that a copy is followed by, one at a time.
 const COPIED_WORDS: u64 = 1024;
@@ -14,41 +14,7 @@ const COPIED_WORDS: u64 = 1024;
 /// A part of a copy: its offset, its size, and how often it repeats, or 0.
 type Piece = (i64, u64, u64);
 
-/// The parts of a value in memory: where each is, its size, and its slot if it has one.
-type Fields = SmallVec<[(Span, u64, Option<u32>); 2]>;
-
 impl<'m> Physical<'_> {
-    /// Visits the parts of a `ty` at `span`: each slot, and each run of other bytes.
-    fn fields(&self, flow: &Flow, ty: Id, span: Span, slot: u32, visit: &mut Fields) {
-        match flow.index.kind(ty) {
-            _ if flow.slots.width(ty) == 0 => visit.push((span, self.size(ty), None)),
-            Type::Struct { members } => (0..members).for_each(|member| {
-                let span = self
-                    .layout
-                    .offset(ty, member)
-                    .filter(|_| self.size(ty) != u64::MAX)
-                    .map_or(Span::ANYWHERE, |offset| span.shifted(offset as i64));
-                self.fields(
-                    flow,
-                    flow.index.part(ty, member).unwrap_or(0),
-                    span,
-                    slot + flow.slots.offset(ty, member),
-                    visit,
-                );
-            }),
-            Type::Array { element, .. } | Type::Vector { element, .. } => {
-                self.fields(
-                    flow,
-                    element,
-                    span.indexed(self.size(element), flow.index.part_count(ty).map(u64::from)),
-                    slot,
-                    visit,
-                );
-            }
-            _ => visit.push((span, self.word, Some(slot))),
-        }
-    }
-
     fn moved_node(&self, flow: &Flow, site: Site, value: Id) -> Option<Node> {
         self.transits.bits(flow, site, value).or_else(|| flow.node(site.instance, value))
     }

@@ -7,6 +7,7 @@
 mod accesses;
 mod address;
 mod chains;
+mod fields;
 mod integers;
 mod memory;
 mod model;

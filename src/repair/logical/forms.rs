@@ -7,7 +7,7 @@ use crate::analysis::logical::{Place, RootId, Shape, Step};
 use crate::analysis::{TypeSet, legality};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::Editor;
-use crate::ir::{Defs, Id, IdMap, Ids, Pointer, StorageClass};
+use crate::ir::{Applied, Defs, Id, IdMap, Ids, Pointer, StorageClass};
 use crate::limits;
 use crate::repair::lowering::packed_type;
 use rustc_hash::FxHashMap;
@@ -21,6 +21,7 @@ pub struct Forms {
     /// By root: the variable or parameter that it is, once known.
     pub bases: Vec<Option<Native>>,
     group_types: Vec<Option<Id>>,
+    /// By the type that they are like, and the types of their pointers.
     variants: FxHashMap<(Id, Ids), Id>,
     /// Constant aggregates that hold pointers, rewritten.
     pub constants: FxHashMap<Id, Id>,
@@ -149,16 +150,21 @@ impl Forms {
         if !flow.is_aggregate(declared) {
             return self.leaf_type(plan, editor, first);
         }
+        let mut key = (model, Ids::new());
+        for slot in 0..flow.slots.width(declared) {
+            key.1.push(self.leaf_type(plan, editor, first.slot(slot))?);
+        }
+        if let Some(&known) = self.variants.get(&key) {
+            return Ok(known);
+        }
         let old = editor.parts(model);
         let mut new = Ids::new();
         for (number, (part, &like)) in (0..).zip(editor.parts(declared).into_iter().zip(&old)) {
             new.push(self.rebuild(plan, editor, part, like, first.slot(flow.slots.offset(declared, number)))?);
         }
-        if new == old {
-            return Ok(model);
-        }
-        Ok(*self.variants.entry((model, new)).or_insert_with_key(|(_, parts)| {
-            editor.variant(model, parts, |applied| model == declared || !applied.is_layout())
-        }))
+        let keeps = |applied: &Applied| model == declared || !applied.is_layout();
+        let ty = if new == old { model } else { editor.variant(model, &new, keeps) };
+        self.variants.insert(key, ty);
+        Ok(ty)
     }
 }
