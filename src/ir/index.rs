@@ -223,7 +223,9 @@ impl<'m> Index<'m> {
 
     #[inline]
     pub fn decoration(&self, id: Id, member: Option<u32>, decoration: Decoration) -> Option<Applied<'m>> {
-        self.decorations_of(id, member).iter().find(|applied| applied.decoration == decoration).copied()
+        let all = self.decorations(id);
+        let first = all.partition_point(|applied| (applied.member, applied.decoration) < (member, decoration));
+        all.get(first).filter(|applied| (applied.member, applied.decoration) == (member, decoration)).copied()
     }
 
     #[inline(always)]
@@ -283,7 +285,9 @@ impl<'m> Index<'m> {
 }
 
 fn collect_decorations(module: &Module) -> IdLists<Applied<'_>> {
-    let sort = |all: &mut Vec<(Id, Applied)>| all.sort_by_key(|(target, applied)| (*target, applied.member));
+    let sort = |all: &mut Vec<(Id, Applied)>| {
+        all.sort_by_key(|(target, applied)| (*target, applied.member, applied.decoration))
+    };
     let mut all = Vec::with_capacity(module.annotations.len());
     all.extend(module.annotations.iter().filter_map(|inst| {
         Some((inst.id_at(0), Applied { inst, member: inst.literal_at(1), decoration: inst.decoration()? }))
