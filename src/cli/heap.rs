@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 const LARGE_INPUT: usize = 256 << 10;
 /// What the allocator has reserved by the time that `main` runs.
 const FIRST_ARENA: usize = 1 << 30;
-/// The most heap that a repair has been seen to take for each byte of input.
+/// Heap for each byte of input: enough for a module in which every function is cloned.
 const HEAP_PER_BYTE: usize = 80;
 const HUGE_PAGE: usize = 2 << 20;
 /// The option's value that also keeps huge pages whole when memory is handed back.
