@@ -16,7 +16,7 @@ const ALLOW_WHOLE: libc::c_long = 2;
 
 pub fn prepare_for(input_bytes: usize) {
     static ENABLE: Once = Once::new();
-    static ADVISED: AtomicUsize = AtomicUsize::new(FIRST_ARENA);
+    static RESERVED: AtomicUsize = AtomicUsize::new(FIRST_ARENA);
     if input_bytes < LARGE_INPUT {
         return;
     }
@@ -33,8 +33,8 @@ pub fn prepare_for(input_bytes: usize) {
         }
     });
     let needed = input_bytes.saturating_mul(HEAP_PER_BYTE);
-    if needed > ADVISED.load(Ordering::Relaxed) && add_arena(needed) {
-        ADVISED.fetch_add(needed, Ordering::Relaxed);
+    if needed > RESERVED.load(Ordering::Relaxed) && add_arena(needed) {
+        RESERVED.fetch_add(needed, Ordering::Relaxed);
     }
 }
 
@@ -43,9 +43,11 @@ fn add_arena(mut size: usize) -> bool {
     // SAFETY: the allocator fills in the id and the size, and the rest is advice about its own reservation.
     unsafe {
         let mut arena = std::mem::zeroed();
-        sys::mi_reserve_os_memory_ex(size, true, false, false, &mut arena) == 0 && {
+        let is_reserved = sys::mi_reserve_os_memory_ex(size, true, false, false, &mut arena) == 0;
+        if is_reserved {
             let start = sys::mi_arena_area(arena, &mut size);
-            libc::madvise(start, size, libc::MADV_HUGEPAGE) == 0
+            libc::madvise(start, size, libc::MADV_HUGEPAGE);
         }
+        is_reserved
     }
 }
