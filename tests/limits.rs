@@ -8,7 +8,7 @@ mod support;
 use spirv_stow::{Options, Validation, limits};
 use std::process::Command;
 use support::idioms::IDIOMS;
-use support::shapes::{self, SHAPES};
+use support::shapes::{self, SHAPES, repeat};
 use support::{Dispatch, tools};
 
 /// The exit status and the messages.
@@ -21,10 +21,6 @@ fn capped(input: &[u8], arguments: &str) -> (Option<i32>, String) {
 fn assert_refused(input: &[u8], arguments: &str, cause: &str) {
     let (status, message) = capped(input, arguments);
     assert!(status == Some(1) && message.contains("error[limit]") && message.contains(cause), "{status:?}: {message}");
-}
-
-fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
-    (0..count).map(|number| line(number) + "\n").collect()
 }
 
 #[test]
@@ -43,7 +39,7 @@ fn each_use_of_a_wide_struct_costs_only_what_its_pointers_do() {
         format!("%Wide = OpTypeStruct %ptr {}\n%wide_ptr = OpTypePointer Function %Wide", "%uint ".repeat(16_000));
     let start = "%wide = OpVariable %wide_ptr Function\n%none = OpUndef %Wide";
     let moves = "%first = OpCompositeInsert %Wide %word %none 0\nOpStore %wide %first\n".to_string()
-        + &lines(300_000, |n| format!("%v{n} = OpLoad %Wide %wide\nOpStore %wide %v{n}"));
+        + &repeat(300_000, |n| format!("%v{n} = OpLoad %Wide %wide\nOpStore %wide %v{n}"));
     let kernel = shapes::kernel(&types, "", &moves).replace("%word =", &format!("{start}\n%word ="));
     for module in [shapes::shader("", &types, "", start, &moves), kernel] {
         assert_eq!(capped(&support::bytes(&support::assemble(&module)), "--no-validate"), (Some(0), String::new()));
@@ -99,7 +95,7 @@ fn type_nesting() {
     let nested = |depth| {
         shapes::shader(
             "",
-            &format!("%t0 = OpTypeArray %uint %c1\n{}", lines(depth, |n| format!("%t{} = OpTypeStruct %t{n}", n + 1))),
+            &format!("%t0 = OpTypeArray %uint %c1\n{}", repeat(depth, |n| format!("%t{} = OpTypeStruct %t{n}", n + 1))),
             "",
             "",
             "",
@@ -111,7 +107,7 @@ fn type_nesting() {
 
 #[test]
 fn what_would_stall_the_validator() {
-    let doubling = lines(60, |n| format!("%t{} = OpTypeStruct %t{n} %t{n}", n + 1));
+    let doubling = repeat(60, |n| format!("%t{} = OpTypeStruct %t{n} %t{n}", n + 1));
     let globals = format!("%t0 = OpTypeStruct %uint\n{doubling}%huge_ptr = OpTypePointer Function %t60");
     let huge = shapes::shader("", &globals, "", "%huge = OpVariable %huge_ptr Function", "");
     assert_refused(huge.as_bytes(), "", "too many to validate");
@@ -121,7 +117,7 @@ fn what_would_stall_the_validator() {
 
 #[test]
 fn pointers_per_type() {
-    let doubling = lines(60, |n| format!("%t{} = OpTypeStruct %t{n} %t{n}", n + 1));
+    let doubling = repeat(60, |n| format!("%t{} = OpTypeStruct %t{n} %t{n}", n + 1));
     assert_refused(
         shapes::shader("", &format!("%t0 = OpTypeStruct %ptr\n{doubling}"), "", "", "").as_bytes(),
         "",
@@ -133,13 +129,13 @@ fn pointers_per_type() {
 fn origins_per_pointer() {
     let count = limits::ORIGINS_PER_POINTER + 1;
     let variables =
-        lines(count, |n| format!("%v{n} = OpVariable %ptr Function")) + "%slot = OpVariable %slot_ptr Function";
+        repeat(count, |n| format!("%v{n} = OpVariable %ptr Function")) + "%slot = OpVariable %slot_ptr Function";
     let module = shapes::shader(
         "",
         "%slot_ptr = OpTypePointer Function %ptr",
         "",
         &variables,
-        &lines(count, |n| format!("OpStore %slot %v{n}")),
+        &repeat(count, |n| format!("OpStore %slot %v{n}")),
     );
     assert_refused(module.as_bytes(), "", "more than 4096 places");
 }
@@ -147,9 +143,10 @@ fn origins_per_pointer() {
 #[test]
 fn output_growth() {
     let variables =
-        lines(1000, |n| format!("%v{n} = OpVariable %ptr Function")) + "%slot = OpVariable %slot_ptr Function";
-    let body =
-        lines(1000, |n| format!("OpStore %slot %v{n}")) + "%p = OpLoad %ptr %slot\n" + &"OpStore %p %c1\n".repeat(1000);
+        repeat(1000, |n| format!("%v{n} = OpVariable %ptr Function")) + "%slot = OpVariable %slot_ptr Function";
+    let body = repeat(1000, |n| format!("OpStore %slot %v{n}"))
+        + "%p = OpLoad %ptr %slot\n"
+        + &"OpStore %p %c1\n".repeat(1000);
     assert_refused(
         shapes::shader("", "%slot_ptr = OpTypePointer Function %ptr", "", &variables, &body).as_bytes(),
         "",
@@ -159,7 +156,7 @@ fn output_growth() {
 
 #[test]
 fn global_variables() {
-    let variables = lines(limits::GLOBAL_VARIABLES, |n| format!("%v{n} = OpVariable %ptr Function"));
+    let variables = repeat(limits::GLOBAL_VARIABLES, |n| format!("%v{n} = OpVariable %ptr Function"));
     assert_refused(
         shapes::shader("", "", "", &variables, "").as_bytes(),
         "--passes privatize-locals",

@@ -102,7 +102,7 @@ pub fn write<'e, 'i: 'e, 'm: 'i>(
         reachable: OnceCell::new(),
     };
     if callees.is_alone(flow, instance) && writer.needs_nothing()? {
-        writer.lowering.body().keep(original.size());
+        writer.lowering.body().keep(flow.index.function_size(flow.position(instance)));
         return Ok(None);
     }
     let located = |inst: &Instruction, error: Diagnostic| error.at(flow.index.locate(inst));

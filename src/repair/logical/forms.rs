@@ -35,8 +35,11 @@ pub struct Forms {
 impl Forms {
     pub fn new(plan: &Plan) -> Self {
         let index = plan.origins.flow.index;
+        let mut tags = IdMap::default();
+        // Null is zero, so that a null aggregate holds null pointers.
+        tags[Origin::NULL.0] = Some(0);
         Self {
-            tags: IdMap::default(),
+            tags,
             tag_count: 0,
             root_types: vec![None; plan.origins.places.roots.len()],
             bases: vec![None; plan.origins.places.roots.len()],
@@ -52,9 +55,8 @@ impl Forms {
 
     pub fn tag(&mut self, origin: Origin) -> u32 {
         *self.tags[origin.0].get_or_insert_with(|| {
-            // Null is zero, so that a null aggregate holds null pointers.
-            self.tag_count += u32::from(origin != Origin::NULL);
-            if origin == Origin::NULL { 0 } else { self.tag_count }
+            self.tag_count += 1;
+            self.tag_count
         })
     }
 
