@@ -6,7 +6,6 @@ use super::model::Physical;
 use super::span::Span;
 use crate::analysis::flow::{Flow, Node, Origin, Site};
 use crate::ir::{Defs, ExtSet, Id, Index, Instruction, InstructionExt, Op};
-use rustc_hash::FxHashSet;
 
 /// The most words that a copy is followed by, one at a time.
 const COPIED_WORDS: u64 = 1024;
@@ -30,35 +29,24 @@ impl<'m> Physical<'_> {
                     flow.graph.copy(first.slot(slot), cell.written, 1);
                 }
                 None if index.op_of(value) == Op::Undef => {}
-                None => self.write_data(flow, object, span, size, if is_zero { Address::ZERO } else { Address::DATA }),
+                None if is_zero => self.write_data(flow, object, span, size, Address::ZERO),
+                None => {
+                    let load = index.def(value).filter(|def| def.op() == Op::Load);
+                    self.write_number(
+                        flow,
+                        object,
+                        span,
+                        size,
+                        load.and_then(|def| flow.node(site.instance, def.id_at(0))),
+                    )
+                }
             }
         }
     }
 
-    /// Only bytes may be written over a pointer that is then read as one. That rule of C is relied
-    /// on only where the offset is not known.
     pub fn write_data(&mut self, flow: &mut Flow, object: Object, span: Span, size: u64, origin: Origin) {
-        if span.exact().is_some() || size == 1 || size >= self.word || origin == Address::ZERO {
-            let cell = self.memory.cell(&mut flow.graph, object, span, size);
-            flow.graph.add_origin(cell.written, origin, None);
-        } else {
-            self.narrow_writes.push((object, span, size));
-        }
-    }
-
-    /// A pointer that nothing but null has been written to was written in narrow pieces after all.
-    pub fn fill_unwritten(&mut self, flow: &mut Flow) -> bool {
-        let mut unwritten = Vec::new();
-        let mut seen = FxHashSet::default();
-        self.narrow_writes.retain(|&write| seen.insert(write));
-        for &(object, span, size) in &self.narrow_writes {
-            let reads = self.memory.overlapping(&mut flow.graph, object, span, size).into_iter().map(|cell| cell.read);
-            unwritten.extend(reads.filter(|&read| {
-                flow.graph.origins(read).iter().all(|&origin| origin == Origin::NULL || origin == Address::ZERO)
-            }));
-        }
-        unwritten.iter().for_each(|&read| flow.graph.add_origin(read, Address::DATA, None));
-        !unwritten.is_empty()
+        let cell = self.memory.cell(&mut flow.graph, object, span, size);
+        flow.graph.add_origin(cell.written, origin, None);
     }
 
     /// What an atomic or a library function writes, given the `size` of what its pointer is to.
@@ -83,7 +71,7 @@ impl<'m> Physical<'_> {
             Some(_) => (span, size),
             None => (if inst.is_atomic() { span } else { span.indexed(size, None) }, size),
         };
-        self.write_data(flow, object, span, size, Address::DATA);
+        self.write_number(flow, object, span, size, None);
     }
 
     /// A read of `size` bytes as numbers, which may be those of a pointer. With no size, it may be of any.

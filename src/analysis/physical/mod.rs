@@ -11,6 +11,7 @@ mod fields;
 mod integers;
 mod memory;
 mod model;
+mod narrow;
 mod open_classes;
 mod origins;
 mod span;

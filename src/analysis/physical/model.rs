@@ -2,6 +2,7 @@
 
 use super::address::{Address, Addresses, Object, Target};
 use super::memory::Memory;
+use super::narrow::NarrowWrite;
 use super::open_classes::OpenClasses;
 use super::span::Span;
 use super::transits::Transits;
@@ -28,8 +29,7 @@ pub struct Physical<'a> {
     /// Where addresses go that are lost track of, and what is written through such addresses.
     pub lost: Option<(Node, Node)>,
     pub exposed: FxHashSet<Object>,
-    /// The narrow writes at run-time offsets, which are taken to leave pointers alone.
-    pub narrow_writes: Vec<(Object, Span, u64)>,
+    pub narrow_writes: Vec<NarrowWrite>,
     /// What is read in pieces narrower than a pointer.
     pub read_as_numbers: Vec<Node>,
 }
@@ -321,7 +321,7 @@ impl<'m> Model<'m> for Physical<'_> {
     }
 
     fn settle(&mut self, flow: &mut Flow<'_, 'm>) -> bool {
-        self.fill_unwritten(flow)
+        self.settle_narrow_writes(flow)
     }
 
     fn owner(&self, origin: Origin) -> Option<Instance> {

@@ -7,6 +7,8 @@ pub struct Span {
     first: i64,
     last: Option<i64>,
     stride: i64,
+    /// Whether it has been filled in or run on, beyond the offsets of one array.
+    is_loose: bool,
 }
 
 /// Offsets are kept below this, so that sums cannot overflow.
@@ -17,12 +19,12 @@ fn gcd(a: i64, b: i64) -> i64 {
 }
 
 impl Span {
-    pub const START: Self = Self { first: 0, last: Some(0), stride: 0 };
-    pub const ANYWHERE: Self = Self { first: 0, last: None, stride: 1 };
+    pub const START: Self = Self { first: 0, last: Some(0), stride: 0, is_loose: false };
+    pub const ANYWHERE: Self = Self { first: 0, last: None, stride: 1, is_loose: false };
 
     fn unbounded(first: i64, stride: i64) -> Self {
         if (1..FAR).contains(&stride) {
-            Self { first: first.rem_euclid(stride), last: None, stride }
+            Self { first: first.rem_euclid(stride), last: None, stride, is_loose: false }
         } else {
             Self::ANYWHERE
         }
@@ -30,6 +32,11 @@ impl Span {
 
     pub fn exact(self) -> Option<i64> {
         (self.stride == 0).then_some(self.first)
+    }
+
+    /// Whether the program can mean each of its offsets.
+    pub fn is_confined(self) -> bool {
+        self.last.is_some() && !self.is_loose
     }
 
     /// How far its first offset is past a multiple of `unit`.
@@ -56,9 +63,12 @@ impl Span {
         );
         match (self.last, reach) {
             _ if step == 0 => self,
-            (Some(last), Some(reach)) if reach < FAR as u64 && last < FAR => {
-                Self { last: Some(last + reach as i64), stride: gcd(self.stride, step), ..self }
-            }
+            (Some(last), Some(reach)) if reach < FAR as u64 && last < FAR => Self {
+                last: Some(last + reach as i64),
+                stride: gcd(self.stride, step),
+                is_loose: self.stride != 0,
+                ..self
+            },
             _ if step == FAR => Self::ANYWHERE,
             _ => Self::unbounded(self.first, gcd(self.stride, step)),
         }
@@ -68,9 +78,12 @@ impl Span {
     pub fn onwards(self, stride: u64, extent: u64) -> Self {
         let stride = gcd(self.stride, stride.min(FAR as u64) as i64);
         match self.last {
-            Some(_) if (1..FAR).contains(&stride) && extent < FAR as u64 && self.first <= extent as i64 => {
-                Self { last: Some(extent as i64 - (extent as i64 - self.first) % stride), stride, ..self }
-            }
+            Some(_) if (1..FAR).contains(&stride) && extent < FAR as u64 && self.first <= extent as i64 => Self {
+                last: Some(extent as i64 - (extent as i64 - self.first) % stride),
+                stride,
+                is_loose: true,
+                ..self
+            },
             _ if stride == 0 => self,
             _ => Self::unbounded(self.first, stride),
         }
@@ -134,6 +147,14 @@ mod tests {
                 prop_assert!(c.widened([a].into_iter(), 1000).overlaps(size as u64, b, other as u64));
             }
         }
+    }
+
+    #[test]
+    fn only_the_elements_of_one_array_are_confined() {
+        let elements = Span::START.shifted(8).indexed(24, Some(3));
+        assert!(elements.is_confined());
+        assert!(!elements.indexed(4, Some(4)).is_confined());
+        assert!(!Span::START.onwards(4, 72).is_confined());
     }
 
     #[test]

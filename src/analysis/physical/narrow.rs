@@ -1,0 +1,78 @@
+//! Writes of less than a pointer, at offsets that nothing bounds.
+//!
+//! C lets only bytes be written over a pointer that is then read as one. Relying on that keeps an array beside a
+//! pointer from being refused. It is not relied on where a program plainly breaks it.
+
+use super::address::{Address, Object, Target};
+use super::model::Physical;
+use super::span::Span;
+use crate::analysis::flow::{Flow, Node, Origin, OriginList};
+use rustc_hash::FxHashSet;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct NarrowWrite {
+    object: Object,
+    span: Span,
+    size: u64,
+    /// The pointer that the value was loaded through.
+    source: Option<Node>,
+}
+
+impl Physical<'_> {
+    pub fn write_number(&mut self, flow: &mut Flow, object: Object, span: Span, size: u64, source: Option<Node>) {
+        if span.is_confined() || size == 1 || size >= self.word {
+            self.write_data(flow, object, span, size, Address::DATA);
+        } else {
+            self.narrow_writes.push(NarrowWrite { object, span, size, source });
+        }
+    }
+
+    /// Says whether any pointer gained an origin.
+    pub fn settle_narrow_writes(&mut self, flow: &mut Flow) -> bool {
+        let mut seen = FxHashSet::default();
+        self.narrow_writes.retain(|&write| seen.insert(write));
+        flow.graph.spend(self.narrow_writes.len());
+        self.fill_unwritten(flow) || self.copy_pieces(flow)
+    }
+
+    /// A pointer that nothing but null has been written to was written in narrow pieces after all.
+    fn fill_unwritten(&mut self, flow: &mut Flow) -> bool {
+        let mut unwritten = Vec::new();
+        for &NarrowWrite { object, span, size, .. } in &self.narrow_writes {
+            let reads = self.memory.overlapping(&mut flow.graph, object, span, size).into_iter().map(|cell| cell.read);
+            unwritten.extend(reads.filter(|&read| {
+                flow.graph.origins(read).iter().all(|&origin| origin == Origin::NULL || origin == Address::ZERO)
+            }));
+        }
+        unwritten.iter().for_each(|&read| flow.graph.add_origin(read, Address::DATA, None));
+        !unwritten.is_empty()
+    }
+
+    /// What is copied from where a pointer may lie may be a piece of it.
+    fn copy_pieces(&mut self, flow: &mut Flow) -> bool {
+        let mut has_grown = false;
+        for NarrowWrite { object, span, size, source } in self.narrow_writes.clone() {
+            for from in source.map_or(OriginList::new(), |source| flow.graph.origins(source).into()) {
+                let Some(Address { target: Target::Object(other, there), .. }) = self.addresses.get(from) else {
+                    continue;
+                };
+                let read = self.memory.cell(&mut flow.graph, other, there, size).read;
+                let origins = flow.graph.origins(read).iter().copied();
+                let pointers: OriginList =
+                    origins.filter(|&origin| origin == Origin::NULL || self.addresses.get(origin).is_some()).collect();
+                flow.graph.spend(1 + pointers.len());
+                for origin in pointers {
+                    let cell = self.memory.cell(&mut flow.graph, object, span, size);
+                    let count = flow.graph.origins(cell.written).len();
+                    flow.graph.add_origin(cell.written, origin, Some((read, origin)));
+                    if flow.graph.origins(cell.written).len() > count {
+                        // Both sides must then have the same bits for it.
+                        self.read_as_numbers.push(cell.written);
+                        has_grown = true;
+                    }
+                }
+            }
+        }
+        has_grown
+    }
+}
