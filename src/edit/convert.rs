@@ -1,4 +1,4 @@
-//! Values between types that differ only in layout, and the layout-free twins of types.
+//! Values between types that differ only in layout, indices of any width, and the layout-free twins of types.
 
 use super::{Body, Editor};
 use crate::diag::{Diagnostic, Result};
@@ -51,6 +51,28 @@ impl Editor<'_, '_> {
 }
 
 impl Body<'_, '_, '_> {
+    /// An index as a 32-bit unsigned integer. Indices count as signed, whatever their type.
+    #[inline(always)]
+    pub fn as_uint(&mut self, index: Id) -> Id {
+        let (uint, ty) = (self.editor.uint_type(), self.editor.type_of(index));
+        // What was only just computed has no type on record, and is right.
+        if ty == 0 || ty == uint && !self.editor.op_of(index).is_constant() {
+            index
+        } else {
+            self.converted_index(index, ty)
+        }
+    }
+
+    fn converted_index(&mut self, index: Id, ty: Id) -> Id {
+        let (uint, editor) = (self.editor.uint_type(), &mut *self.editor);
+        match (editor.signed_integer(index), editor.kind(ty)) {
+            (Some(constant), _) => editor.uint(constant as u32),
+            (_, Type::Int { bits: 32, signed: true }) => self.apply(Op::Bitcast, uint, [index]),
+            (_, Type::Int { bits, .. }) if bits != 32 => self.apply(Op::SConvert, uint, [index]),
+            _ => index,
+        }
+    }
+
     /// A composite of `parts`; a constant if they all are.
     pub fn composite(&mut self, ty: Id, parts: &[Id]) -> Id {
         let is_fixed = |op: Op| {

@@ -16,6 +16,7 @@ mod order;
 mod patch;
 mod plan;
 mod prune;
+mod rewritten;
 mod signatures;
 mod sweep;
 
@@ -31,5 +32,6 @@ pub use order::order_globals;
 pub use patch::{Patch, Spot};
 pub use plan::{Plan, declare, patched, planned, replace_instructions};
 pub use prune::Pruner;
+pub use rewritten::{Rewritten, keep};
 pub use signatures::{DroppedExports, drop_linkage};
 pub use sweep::{drop_capabilities, drop_dangling, substitute, sweep};

@@ -36,7 +36,7 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
         let in_array = |choice: &Choice| origins.places.get(choice.origin).is_some_and(|place| place.array.is_some());
         let offset = chain.and_then(|chain| chain.offset(self.body.editor));
         if let Some(offset) = offset.filter(|_| value.choices.iter().any(in_array)) {
-            let terms = [self.index_from_end(value, 1), self.as_uint(offset)];
+            let terms = [self.index_from_end(value, 1), self.body.as_uint(offset)];
             let sum = match [self.body.editor.integer(terms[0]), self.body.editor.integer(terms[1])] {
                 [Some(a), Some(b)] => self.body.editor.uint((a + b) as u32),
                 [Some(0), _] => terms[1],

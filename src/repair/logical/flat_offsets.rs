@@ -1,124 +1,230 @@
-//! Constant offsets that reach another member. SPIR-V forbids them, but clspv takes a private variable for flat memory,
-//! and reaches any of its numbers from the first.
+//! Offsets that reach another member. SPIR-V forbids them, but clspv takes a struct for flat memory, and reaches any
+//! of its numbers from the first. Each load and store through one gets a plain access chain, or a branch to one per member.
 
+use super::runs::Runs;
 use crate::analysis::TypeSet;
-use crate::edit::{self, Editor, Plan};
+use crate::diag::Result;
+use crate::edit::{Body, Editor, Plan, Rewritten};
 use crate::ir::{
-    Chain, Defs, FunctionExt, Id, IdMap, Index, Instruction, InstructionExt, Op, Type, id_operands, instruction,
+    Chain, Decoration, Defs, FunctionExt, Id, Ids, Index, Instruction, InstructionExt, Op, Operand, StorageClass,
+    id_operands, instruction,
 };
+use crate::profile::Rules;
 use rustc_hash::FxHashMap;
 
-/// The types that are a run of numbers of one width, and so have no gaps, each with that width and how many there are.
-struct Runs {
-    all: FxHashMap<Id, (u32, u64)>,
-    /// For such a struct, how many lie before each member.
-    starts: FxHashMap<Id, Vec<u64>>,
+/// An offset from a number that a plain access chain points to.
+struct Offset {
+    base: Id,
+    /// The type that each index of that chain goes into, and the index.
+    steps: Vec<(Id, Id)>,
+    by: Id,
+    /// The base and indices of the number that it reaches, and its type, if they are constant.
+    reached: Option<(Ids, Id)>,
 }
 
-impl Runs {
-    fn new(index: &Index) -> Self {
-        let (mut runs, laid_out) = (FxHashMap::<Id, (u32, u64)>::default(), TypeSet::laid_out(index));
-        for ty in index.module.types_global_values.iter().filter(|ty| !laid_out.contains(ty.id())) {
-            let run = match index.kind(ty.id()) {
-                Type::Int { bits, .. } | Type::Float { bits } => Some((bits, 1)),
-                Type::Vector { count: 3, .. } => None,
-                Type::Array { element, .. } | Type::Vector { element, .. } => (runs.get(&element))
-                    .zip(index.part_count(ty.id()))
-                    .and_then(|(&(bits, count), length)| Some((bits, count.checked_mul(length.into())?))),
-                // A vector's alignment could leave a gap.
-                Type::Struct { .. } => (ty.ids_from(0))
-                    .map(|member| {
-                        runs.get(&member).copied().filter(|_| index.op_of(index.innermost(member)) != Op::TypeVector)
-                    })
-                    .reduce(|a, b| {
-                        a.zip(b).filter(|(a, b)| a.0 == b.0).and_then(|(a, b)| Some((a.0, a.1.checked_add(b.1)?)))
-                    })
-                    .flatten(),
-                _ => None,
-            };
-            runs.extend(run.filter(|&(_, count)| count > 0).map(|run| (ty.id(), run)));
+struct Resolver<'a> {
+    runs: Runs,
+    storage_only: TypeSet,
+    rules: &'a Rules,
+}
+
+/// A load or store that is being written.
+#[derive(Clone, Copy)]
+struct Access<'m> {
+    inst: &'m Instruction,
+    class: StorageClass,
+    /// The type of the value.
+    ty: Id,
+}
+
+impl Resolver<'_> {
+    /// An offset that may go beyond an array or a member, and can be followed there.
+    fn offset(&self, editor: &mut Editor, inst: &Instruction) -> Option<Offset> {
+        let index = editor.index;
+        let chain = Chain::of(inst).filter(|chain| !chain.has_indices())?;
+        let from = Chain::of(index.def(chain.base)?).filter(|chain| chain.element.is_none())?;
+        let whole = index.pointer_of(from.base)?;
+        let (mut ty, mut steps) = (whole.pointee, Vec::new());
+        for value in from.indices() {
+            steps.push((ty, value));
+            ty = index.part(ty, index.integer(value).unwrap_or(0).try_into().ok()?)?;
         }
-        let structs = runs.keys().filter_map(|&ty| index.def(ty)).filter(|ty| ty.op() == Op::TypeStruct);
-        let starts_of = |ty: &Instruction| {
-            let before = |sum: &mut u64, member| Some(std::mem::replace(sum, *sum + runs[&member].1));
-            (ty.id(), ty.ids_from(0).scan(0, before).collect())
+        let number = self.runs.get(ty).filter(|_| index.part(ty, 0).is_none())?;
+        let is_laid_out = self.runs.laid_out.contains(whole.pointee);
+        let stride = index.literal(index.type_of(chain.base), Decoration::ArrayStride);
+        if index.pointer(inst.ty())?.pointee != ty || is_laid_out && stride.is_some_and(|own| own != number.bytes) {
+            return None;
+        }
+        let mut offset = Offset { base: from.base, steps, by: chain.offset(index)?, reached: None };
+        offset.reached = self.reached(editor, &offset);
+        let may_stay = self.rules.may_vary(whole.class) && index.pointer(inst.ty())?.class == whole.class;
+        let can_follow = match offset.reached {
+            _ if may_stay && is_laid_out => false,
+            Some((_, found)) => found == ty || ![found, ty].iter().any(|&ty| self.storage_only.contains(ty)),
+            None => !may_stay && !self.storage_only.contains(whole.pointee) && self.needs_branches(index, &offset),
         };
-        Self { starts: structs.map(starts_of).collect(), all: runs }
+        can_follow.then_some(offset)
     }
 
-    fn count(&self, ty: Id) -> Option<u64> {
-        Some(self.all.get(&ty)?.1)
-    }
-
-    /// How many numbers lie before a part.
-    fn start(&self, index: &Index, ty: Id, part: u32) -> Option<u64> {
-        match index.kind(ty) {
-            Type::Struct { .. } => self.starts.get(&ty)?.get(part as usize).copied(),
-            _ => self.count(index.part(ty, 0)?)?.checked_mul(part.into()),
-        }
-    }
-
-    /// The indices of the number at `position`, if that is a `wanted`.
-    fn path(&self, index: &Index, mut ty: Id, mut position: u64, wanted: Id) -> Option<Vec<u32>> {
-        let mut path = Vec::new();
-        while let Some(first) = index.part(ty, 0) {
-            let part = match self.starts.get(&ty) {
-                Some(starts) => starts.partition_point(|&start| start <= position) as u32 - 1,
-                None => (position / self.count(first)?).try_into().ok()?,
-            };
-            position -= self.start(index, ty, part)?;
-            path.push(part);
-            ty = index.part(ty, part)?;
-        }
-        (ty == wanted).then_some(path)
-    }
-}
-
-/// The plain access chain for a constant offset from a constant place, if it goes beyond an array or a member.
-fn resolve(editor: &mut Editor, runs: &Runs, inst: &Instruction) -> Option<Instruction> {
-    let index = editor.index;
-    let offset = Chain::of(inst).filter(|chain| !chain.has_indices())?;
-    let from = Chain::of(index.def(offset.base)?).filter(|chain| chain.element.is_none())?;
-    let mut position = index.signed_integer(offset.offset(index)?)?;
-    let (mut ty, mut steps) = (index.pointer_of(from.base)?.pointee, Vec::new());
-    for value in from.indices() {
-        steps.push((ty, value));
-        ty = index.part(ty, index.integer(value).unwrap_or(0).try_into().ok()?)?;
-    }
-    let innermost = steps.len();
-    while let Some((outer, value)) = steps.pop() {
-        let count = runs.count(outer).filter(|_| index.part(ty, 0).is_none())?;
-        position =
-            position.checked_add_unsigned(runs.start(index, outer, index.integer(value)?.try_into().ok()?)?)?;
-        if let Some(position) = u64::try_from(position).ok().filter(|&position| position < count) {
-            if steps.len() + 1 == innermost && index.op_of(outer) != Op::TypeStruct {
-                return None;
+    /// Where a constant offset from a constant place leads, unless that is in the same array.
+    fn reached(&self, editor: &mut Editor, offset: &Offset) -> Option<(Ids, Id)> {
+        let index = editor.index;
+        let mut position = index.signed_integer(offset.by)?;
+        for (level, &(outer, value)) in offset.steps.iter().enumerate().rev() {
+            let count = self.runs.get(outer)?.count;
+            position =
+                position.checked_add(self.runs.start(index, outer, index.integer(value)?.try_into().ok()?)?.into())?;
+            if let Some(position) = u32::try_from(position).ok().filter(|&position| position < count) {
+                if level + 1 == offset.steps.len() && index.op_of(outer) != Op::TypeStruct {
+                    return None;
+                }
+                let (path, ty) = self.runs.path(index, outer, position)?;
+                let kept = offset.steps[..level].iter().map(|step| step.1);
+                let path = path.into_iter().map(|part| editor.uint(part));
+                return Some(([offset.base].into_iter().chain(kept).chain(path).collect(), ty));
             }
-            let path = runs.path(index, outer, position, ty)?.into_iter().map(|part| editor.uint(part));
-            let operands = [from.base].into_iter().chain(steps.into_iter().map(|step| step.1)).chain(path);
-            return Some(instruction(Op::AccessChain, inst.result_type, inst.result_id, id_operands(operands)));
         }
+        None
     }
-    None
+
+    /// Whether a run-time offset starts at a member, or at a struct's first number, in a variable that is all one run.
+    /// Any other stays in its array.
+    fn needs_branches(&self, index: &Index, offset: &Offset) -> bool {
+        let is_struct = |ty| index.op_of(ty) == Op::TypeStruct;
+        let mut from_the_start = offset.steps.iter().rev().take_while(|step| index.integer(step.1) == Some(0));
+        index.op_of(offset.base) == Op::Variable
+            && index.integer(offset.by).is_none()
+            && offset.steps.first().is_some_and(|step| self.runs.get(step.0).is_some())
+            && (offset.steps.last().is_some_and(|step| is_struct(step.0))
+                || from_the_start.any(|step| is_struct(step.0) && index.part_count(step.0) > Some(1)))
+    }
+
+    fn count(&self, body: &mut Body, ty: Id) -> Id {
+        body.editor.uint(self.runs.get(ty).map_or(1, |run| run.count))
+    }
+
+    /// The position that an offset reaches, among all the numbers of its variable.
+    fn position(&self, body: &mut Body, offset: &Offset) -> Id {
+        let (index, uint) = (body.editor.index, body.editor.uint_type());
+        let mut position = body.as_uint(offset.by);
+        for &(ty, value) in &offset.steps {
+            let before = match index.integer(value).and_then(|part| self.runs.start(index, ty, part as u32)) {
+                Some(0) => continue,
+                Some(start) => body.editor.uint(start),
+                None => {
+                    let factors = [body.as_uint(value), self.count(body, index.part(ty, 0).unwrap_or(0))];
+                    body.apply(Op::IMul, uint, factors)
+                }
+            };
+            position = body.apply(Op::IAdd, uint, [position, before]);
+        }
+        position
+    }
+
+    /// Accesses the number at `position` in the `ty` that the base and indices in `chain` lead to.
+    fn descend(&self, body: &mut Body, access: Access, chain: &[Id], ty: Id, position: Id) -> Result<Ids> {
+        let (index, uint) = (body.editor.index, body.editor.uint_type());
+        let longer = |more| [chain, &[more]].concat();
+        let Some(element) = index.part(ty, 0) else { return Ok(emit(body, access, chain, ty)) };
+        let Some(starts) = self.runs.starts(ty) else {
+            if index.part(element, 0).is_none() {
+                return Ok(emit(body, access, &longer(position), element));
+            }
+            let count = self.count(body, element);
+            let [row, rest] = [Op::UDiv, Op::UMod].map(|op| body.apply(op, uint, [position, count]));
+            return self.descend(body, access, &longer(row), element, rest);
+        };
+        let (bool, mut member) = (body.editor.bool(), body.editor.uint(0));
+        if starts.len() == 1 {
+            return self.descend(body, access, &longer(member), element, position);
+        }
+        for (number, &start) in (0..).zip(starts).skip(1) {
+            let [number, start] = [number, start].map(|value| body.editor.uint(value));
+            let has_begun = body.apply(Op::UGreaterThanEqual, bool, [position, start]);
+            member = body.apply(Op::Select, uint, [has_begun, number, member]);
+        }
+        let mut fork = body.fork(member, &Ids::from_iter(0..starts.len() as u32));
+        for (number, &start) in (0..).zip(starts) {
+            body.enter(&fork);
+            let (part, [number, before]) =
+                (index.part(ty, number).unwrap_or(0), [number, start].map(|value| body.editor.uint(value)));
+            let needs_position = start > 0 && index.part(part, 0).is_some();
+            let within = if needs_position { body.apply(Op::ISub, uint, [position, before]) } else { position };
+            let results = self.descend(body, access, &longer(number), part, within)?;
+            body.leave(&mut fork, results);
+            body.editor.check_growth()?;
+        }
+        Ok(body.join(fork, access.inst.result_type.as_slice()))
+    }
+
+    fn rewrite(&self, body: &mut Body, inst: &Instruction, offset: &Offset) -> Result<()> {
+        let index = body.editor.index;
+        let Some(whole) = index.pointer_of(offset.base) else { return Ok(()) };
+        let access = Access { inst, class: whole.class, ty: inst.result_type.unwrap_or(index.type_of(inst.id_at(1))) };
+        let results = match &offset.reached {
+            Some((chain, ty)) => emit(body, access, chain, *ty),
+            None => {
+                let position = self.position(body, offset);
+                self.descend(body, access, &[offset.base], whole.pointee, position)?
+            }
+        };
+        results.into_iter().for_each(|loaded| body.define_as(inst.id(), inst.ty(), loaded));
+        Ok(())
+    }
 }
 
-/// Resolves the constant offsets that are only loaded from or stored to.
-pub fn resolve_constants(index: &Index) -> Plan {
-    let module = index.module;
-    let offsets = index.code_with(|op| matches!(op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain));
-    let mut offsets = offsets.filter(|inst| index.op_of(inst.id_at(1)) == Op::Constant).peekable();
-    if offsets.peek().is_none() {
+/// Loads or stores the `found` that a base and indices lead to, and gives what was loaded.
+fn emit(body: &mut Body, Access { inst, class, ty }: Access, chain: &[Id], found: Id) -> Ids {
+    let cast = |body: &mut Body, value, to| if found == ty { value } else { body.apply(Op::Bitcast, to, [value]) };
+    let (address, pointer) = (body.editor.fresh_like(inst.id_at(0)), body.editor.pointer_type(class, found));
+    body.push(instruction(Op::AccessChain, Some(pointer), Some(address), id_operands(chain.iter().copied())));
+    let index = body.editor.index;
+    if index.def(inst.id_at(0)).is_some_and(|offset| index.has(offset.id_at(0), Decoration::NonUniform)) {
+        body.mark_non_uniform(address);
+    }
+    let mut operands = inst.operands.clone();
+    operands[0] = Operand::IdRef(address);
+    if inst.op() == Op::Load {
+        let loaded = body.emit(Op::Load, found, operands);
+        return Ids::from_slice(&[cast(body, loaded, ty)]);
+    }
+    operands[1] = Operand::IdRef(cast(body, inst.id_at(1), found));
+    body.push(instruction(Op::Store, None, None, operands));
+    Ids::new()
+}
+
+/// Resolves the offsets that are only loaded from or stored to.
+pub fn resolve(index: &Index, rules: &Rules) -> Plan {
+    let is_offset = |op| matches!(op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain);
+    let starts_at_a_chain =
+        |inst: &&Instruction| matches!(index.op_of(inst.id_at(0)), Op::AccessChain | Op::InBoundsAccessChain);
+    let mut candidates = index.code_with(is_offset).filter(starts_at_a_chain).peekable();
+    if candidates.peek().is_none() {
         return Ok(None);
     }
+    let resolver = Resolver { runs: Runs::new(index), storage_only: TypeSet::storage_only(index), rules };
+    let mut editor = Editor::new(index);
+    let mut offsets: FxHashMap<Id, Offset> =
+        candidates.filter_map(|inst| Some((inst.id(), resolver.offset(&mut editor, inst)?))).collect();
     // Whatever else takes the pointer may need it as it is: the end of an array is not the start of what follows.
-    let mut is_passed_on = IdMap::<bool>::new(module.header.bound);
-    for inst in module.functions.iter().flat_map(FunctionExt::body).filter(|inst| !index.is_informative(inst)) {
-        let accessed = usize::from(matches!(inst.op(), Op::Load | Op::Store));
-        inst.ids_from(accessed).for_each(|id| is_passed_on[id] = true);
+    let code = if offsets.is_empty() { &[] } else { &index.module.functions[..] };
+    for inst in code.iter().flat_map(FunctionExt::body).filter(|inst| !index.is_informative(inst)) {
+        let moved = match inst.op() {
+            Op::Load => inst.ty(),
+            Op::Store => index.type_of(inst.id_at(1)),
+            _ => 0,
+        };
+        let is_access = index.pointer_of(inst.id_at(0)).is_some_and(|pointer| pointer.pointee == moved);
+        inst.ids_from(is_access.into()).for_each(|id| drop(offsets.remove(&id)));
     }
-    let (runs, mut editor) = (Runs::new(index), Editor::new(index));
-    let offsets = offsets.filter(|inst| !is_passed_on[inst.id()]);
-    let chains: FxHashMap<_, _> =
-        offsets.filter_map(|inst| Some((inst.id(), vec![resolve(&mut editor, &runs, inst)?]))).collect();
-    edit::replace_instructions(editor, chains)
+    if offsets.is_empty() {
+        return Ok(None);
+    }
+    let is_involved = |inst: &Instruction| inst.ids_from(0).chain(inst.result_id).any(|id| offsets.contains_key(&id));
+    // What is left out is the offset itself, and debug information on it.
+    let rewrite = |body: &mut Body, inst: &Instruction| match offsets.get(&inst.id_at(0)) {
+        Some(offset) => resolver.rewrite(body, inst, offset),
+        None => Ok(()),
+    };
+    Rewritten::by_instruction(editor, is_involved, rewrite)?.plan()
 }

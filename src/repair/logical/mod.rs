@@ -22,6 +22,7 @@ mod plan;
 mod refusals;
 mod rewrite;
 mod rows;
+mod runs;
 mod sound;
 mod value;
 
@@ -50,7 +51,10 @@ enum Step {
 
 pub fn run(module: &mut Module, mut request: Request, log: &mut Log) -> Result<bool> {
     let (mut roots, mut pinned) = (Roots::new(request.keep_exports), FxHashSet::default());
-    let mut preparations = [device_addresses::add_views, flat_offsets::resolve_constants].into_iter();
+    let rules = request.rules;
+    let preparations: [&dyn Fn(&Index) -> edit::Plan; 2] =
+        [&device_addresses::add_views, &|index| flat_offsets::resolve(index, rules)];
+    let mut preparations = preparations.into_iter();
     for number in 0..REPAIR_ROUNDS {
         let index = Index::new(module);
         let calls = CallGraph::new(&index);

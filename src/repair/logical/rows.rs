@@ -64,16 +64,16 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
 
     fn length(&mut self, level: Id) -> Id {
         match self.body.editor.kind(level) {
-            Type::Array { length: Some(length), .. } => self.as_uint(length),
+            Type::Array { length: Some(length), .. } => self.body.as_uint(length),
             _ => self.body.editor.uint(self.body.editor.part_count(level).unwrap_or(1)),
         }
     }
 
     /// The position of an element among all those of a nest.
     fn flat(&mut self, nest: &Nest, indices: &[Id]) -> Id {
-        let (uint, mut flat) = (self.body.editor.uint_type(), self.as_uint(indices[nest.first]));
+        let (uint, mut flat) = (self.body.editor.uint_type(), self.body.as_uint(indices[nest.first]));
         for (&index, &level) in indices[nest.first..].iter().zip(&nest.levels).skip(1) {
-            let (index, length) = (self.as_uint(index), self.length(level));
+            let (index, length) = (self.body.as_uint(index), self.length(level));
             let rows = self.body.apply(Op::IMul, uint, [flat, length]);
             flat = self.body.apply(Op::IAdd, uint, [rows, index]);
         }

@@ -5,7 +5,7 @@ use super::rewrite::Rewriter;
 use crate::analysis::flow::{Node, Origin};
 use crate::analysis::logical::{Descriptor, Shape, Source, Step};
 use crate::diag::{Diagnostic, Result};
-use crate::ir::{Defs, Id, Ids, Instruction, Op, Pointer, StorageClass, Type};
+use crate::ir::{Defs, Id, Ids, Instruction, Op, Pointer, StorageClass};
 use crate::repair::lowering;
 use smallvec::SmallVec;
 
@@ -111,30 +111,8 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
 
     pub fn index_from_end(&mut self, value: &Located<'p>, from_end: usize) -> Id {
         match value.indices.len().checked_sub(from_end) {
-            Some(position) => self.as_uint(value.indices[position]),
+            Some(position) => self.body.as_uint(value.indices[position]),
             None => self.body.editor.uint(0),
-        }
-    }
-
-    /// An index as a 32-bit unsigned integer. Indices count as signed, whatever their type.
-    #[inline(always)]
-    pub fn as_uint(&mut self, index: Id) -> Id {
-        let (uint, ty) = (self.body.editor.uint_type(), self.body.editor.type_of(index));
-        // What was only just computed has no type on record, and is right.
-        if ty == 0 || ty == uint && !self.body.editor.op_of(index).is_constant() {
-            index
-        } else {
-            self.converted(index, ty)
-        }
-    }
-
-    fn converted(&mut self, index: Id, ty: Id) -> Id {
-        let (uint, editor) = (self.body.editor.uint_type(), &mut *self.body.editor);
-        match (editor.signed_integer(index), editor.kind(ty)) {
-            (Some(constant), _) => editor.uint(constant as u32),
-            (_, Type::Int { bits: 32, signed: true }) => self.body.apply(Op::Bitcast, uint, [index]),
-            (_, Type::Int { bits, .. }) if bits != 32 => self.body.apply(Op::SConvert, uint, [index]),
-            _ => index,
         }
     }
 
@@ -221,7 +199,7 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
                 }
                 Step::Descriptor(Descriptor::Specialized(constant)) => operands.push(constant),
                 Step::Descriptor(Descriptor::Dynamic { non_uniform, .. }) if non_uniform || value.is_non_uniform => {
-                    let (index, uint) = (self.as_uint(indices[0]), self.body.editor.uint_type());
+                    let (index, uint) = (self.body.as_uint(indices[0]), self.body.editor.uint_type());
                     operands.push(self.body.apply(Op::CopyObject, uint, [index]));
                     self.body.mark_non_uniform(operands[operands.len() - 1]);
                 }
@@ -241,7 +219,7 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
             self.inherit_non_uniform(value, native.id);
         }
         if let Some((indices, has_sample)) = texel {
-            let mut coordinates: Ids = indices.iter().map(|&index| self.as_uint(index)).collect();
+            let mut coordinates: Ids = indices.iter().map(|&index| self.body.as_uint(index)).collect();
             let sample = if has_sample { coordinates.pop() } else { None }.unwrap_or_else(|| self.body.editor.uint(0));
             let (uint, ty) =
                 (self.body.editor.uint_type(), self.body.editor.pointer_type(pointer.class, pointer.pointee));
