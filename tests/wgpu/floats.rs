@@ -21,6 +21,14 @@ fn infinite_halves_and_doubles_are_computed() {
 }
 
 #[test]
+fn doubles_are_packed_and_unpacked() {
+    let high_word = |x: u32| (f64::from(x).to_bits() >> 32) as u32;
+    assert_maps("", "y = unpackDouble2x32(double(x)).y", high_word);
+    // The low word of 2^52 counts in ones.
+    assert_maps("", "y = uint(packDouble2x32(uvec2(x, 0x43300000u)) - 4503599627370496.0lf)", |x| x);
+}
+
+#[test]
 fn doubles_are_read_from_words() {
     let module = compile(
         "layout(binding = 0, std140) readonly buffer Padded { double d[4]; };

@@ -15,6 +15,7 @@ fn missing_features_are_named() {
         ("arrays of buffers", "buffer Many { uint word; } many[2]", "many[1].word"),
         ("atomics on images", "layout(r32ui) uniform uimage2D image", "imageAtomicAdd(image, ivec2(0), 1u)"),
         ("texel buffers", "uniform usamplerBuffer texels", "texelFetch(texels, 0).x"),
+        ("capability SampledBuffer", "layout(r32ui) uniform uimageBuffer texels", "imageLoad(texels, 0).x"),
         ("number of layers", "uniform sampler2DArray layers", "textureSize(layers, 0).z"),
         ("level other than 0", "uniform sampler2DShadow depth", "textureLod(depth, vec3(0), 2.0)"),
         ("not one constant", "uniform sampler2D image", "textureGatherOffset(image, vec2(0), ivec2(src[0])).x"),
@@ -25,6 +26,16 @@ fn missing_features_are_named() {
         let error = refusal(&module, &options());
         assert!(error.code() == "wgpu-feature" && error.message().contains(feature), "{error}");
     });
+}
+
+#[test]
+fn atomics_on_doubles_are_refused() {
+    let module = compile(
+        "#extension GL_EXT_shader_atomic_float : require
+         layout(binding = 3) buffer Sum { double sum; };
+         void main() { atomicAdd(sum, 1.0lf); }",
+    );
+    assert!(refusal(&module, &options()).message().contains("not 32 bits wide"));
 }
 
 #[test]

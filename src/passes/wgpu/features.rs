@@ -147,6 +147,10 @@ fn refuse_instruction(index: &Index, inst: &Instruction) -> Result<()> {
         _ if class == Some(StorageClass::Workgroup) && inst.initializer().is_some() => {
             "initializers of Workgroup variables".into()
         }
+        (Op::TypeImage, _) if inst.operands.contains(&Operand::Dim(spirv::Dim::DimBuffer)) => {
+            describe(Capability::SampledBuffer)
+        }
+        (Op::AtomicFAddEXT, _) if index.bits(inst.ty()) != 32 => "atomics on floats that are not 32 bits wide".into(),
         (Op::TypeVector, _) if !(2..=4).contains(&index.lanes(inst.id())) => "vectors of this length".into(),
         (Op::TypeInt | Op::TypeFloat, _) if !matches!(index.bits(inst.id()), 8 | 16 | 32 | 64) => {
             "numbers of this width".into()

@@ -6,6 +6,13 @@ use crate::ir::{Defs, Id, Index, Instruction, InstructionExt, Op, Type};
 use crate::passes::Context;
 use crate::passes::wgpu::rewrite::{Plan, replace_values};
 use crate::passes::wgpu::values::Numbers;
+use spirv::GlslStd450Op::{PackDouble2x32, UnpackDouble2x32};
+
+/// What an instruction takes the bits of.
+fn cast_operand(index: &Index, inst: &Instruction) -> Option<Id> {
+    let packs_a_double = || matches!(index.glsl_op(inst), Some(PackDouble2x32 | UnpackDouble2x32));
+    (inst.op() == Op::Bitcast || packs_a_double()).then(|| inst.ids_from(0).next_back())?
+}
 
 pub fn expand_bitcasts(index: &Index, _: &mut Context) -> Plan {
     let regroups = |index: &Index, types: [Id; 2]| {
@@ -14,18 +21,21 @@ pub fn expand_bitcasts(index: &Index, _: &mut Context) -> Plan {
             && !types.iter().any(|&ty| index.is_narrow(ty));
         index.lanes(types[0]) != index.lanes(types[1]) && !packs_halves
     };
-    let wanted = |index: &Index, inst: &Instruction| regroups(index, [index.type_of(inst.id_at(0)), inst.ty()]);
+    let wanted = |index: &Index, inst: &Instruction| {
+        cast_operand(index, inst).is_some_and(|value| regroups(index, [index.type_of(value), inst.ty()]))
+    };
     replace_values(
         index,
-        |op| op == Op::Bitcast,
+        |op| matches!(op, Op::Bitcast | Op::ExtInst),
         wanted,
         |body, inst| {
-            let (from, to) = (body.editor.type_of(inst.id_at(0)), inst.ty());
+            let value = cast_operand(index, inst).unwrap_or(0);
+            let (from, to) = (body.editor.type_of(value), inst.ty());
             let size = |ty| body.editor.bits(ty) * body.editor.lanes(ty);
             if size(from) != size(to) || size(to) == 0 {
                 return Err(Diagnostic::bad_input("type-mismatch", "a bit cast changes the size of its operand"));
             }
-            let components = body.components(inst.id_at(0), from);
+            let components = body.components(value, from);
             let (source, target) = (body.editor.scalar(from), body.editor.scalar(to));
             let regrouped = match body.editor.bits(target) / body.editor.bits(source) {
                 0 => components.into_iter().flat_map(|whole| cut(body, whole, source, target)).collect(),
