@@ -38,6 +38,10 @@ fn what_rspirv_cannot_load_round_trips() {
          OpBranch %b\nOpLine %file 3 1\n%b = OpLabel\nOpReturn\nOpNoLine\nOpFunctionEnd\nOpLine %file 4 1\n%g = OpFunction %void None %type\n%q = OpFunctionParameter %uint\nOpFunctionEnd",
         "{TYPES}%v = OpTypeVector %uint 2\n%pair = OpConstantComposite %v %one %one\n%s = OpSpecConstantOp %v VectorShuffle %pair %pair 3 0",
         "{TYPES}%odd = OpTypeInt 24 0\n%c = OpConstant %odd 77\n%long = OpTypeInt 64 0\n%d = OpConstant %long 0x100000001",
+        // These start with a constant, or are in no class of the grammar.
+        "{TYPES}%layout = OpTypeTensorLayoutNV %one %one",
+        "{TYPES}%payload = OpTypeAvcImePayloadINTEL\n%none = OpUndef %payload\n%to_payload = OpTypePointer Function %payload",
+        "{TYPES}%storage = OpTypePipeStorage\n%pipe = OpConstantPipeStorage %storage 4 4 1",
         // spirv-opt closes a debug scope after the last block.
         "{TYPES}%f = OpFunction %void None %type\n%p = OpFunctionParameter %uint\n%a = OpLabel\nOpReturn\n%x = OpExtInst %uint %std clz %one\nOpFunctionEnd",
         // 9999 is no id, and must not be taken for one.

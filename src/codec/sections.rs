@@ -1,5 +1,6 @@
 //! Files instructions under their sections. Nothing is moved: what is out of order is refused.
 
+use super::structure::declares_type;
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Anchor, Block, Function, FunctionExt, Instruction, InstructionExt, Module, Op};
 use rspirv::dr;
@@ -41,7 +42,8 @@ fn section_of(op: Op) -> Option<Section> {
 
 fn may_be_global(inst: &Instruction) -> bool {
     let is_vendors = ["INTEL", "AMDX", "ARM"].iter().any(|vendor| inst.class.opname.ends_with(vendor));
-    inst.is_variable() || inst.is_line() || inst.is_extended() || inst.op() == Op::Undef || is_vendors
+    let is_unclassed = declares_type(inst) || matches!(inst.op(), Op::Undef | Op::ConstantPipeStorage);
+    inst.is_variable() || inst.is_line() || inst.is_extended() || is_unclassed || is_vendors
 }
 
 fn misplaced(why: &str) -> Diagnostic {

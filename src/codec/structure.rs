@@ -36,6 +36,11 @@ pub fn check(module: &Module) -> Result<()> {
     module.functions.iter().try_for_each(|function| checker.function(function))
 }
 
+/// The grammar files some vendors' types under no class.
+pub fn declares_type(inst: &Instruction) -> bool {
+    inst.op().is_type() || inst.class.opname.starts_with("Type")
+}
+
 #[cold]
 fn refuse<T>(code: &'static str, message: String, inst: &Instruction) -> Result<T> {
     Err(Diagnostic::bad_input(code, message).at(inst.disassemble().chars().take(200).collect::<String>()))
@@ -63,7 +68,7 @@ impl<'m> Checker<'m> {
             }
         }
         match inst.result_type {
-            Some(ty) if !self.ids[ty].inst.is_some_and(|def| def.op().is_type()) => {
+            Some(ty) if !self.ids[ty].inst.is_some_and(declares_type) => {
                 refuse("malformed", format!("%{ty} is not a type"), inst)
             }
             _ => Ok(()),
@@ -94,9 +99,12 @@ impl<'m> Checker<'m> {
                 if used.depth == 0 && used.inst.is_some_and(|def| def.op() != Op::String) {
                     return refuse("undefined-id", format!("%{id} is not defined before this use"), inst);
                 }
-                let names_only_types =
-                    matches!(inst.op(), Op::TypeStruct | Op::TypePointer | Op::TypeFunction) || id == inst.id_at(0);
-                if inst.op().is_type() && names_only_types && !used.inst.is_some_and(|def| def.op().is_type()) {
+                let must_be_a_type = match inst.op() {
+                    Op::TypeStruct | Op::TypePointer | Op::TypeFunction => true,
+                    Op::TypeTensorLayoutNV | Op::TypeTensorViewNV => false,
+                    op => op.is_type() && id == inst.id_at(0),
+                };
+                if must_be_a_type && !used.inst.is_some_and(declares_type) {
                     return refuse("malformed", format!("%{id} is not a type"), inst);
                 }
                 depth = depth.max(used.depth);
