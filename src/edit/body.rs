@@ -123,7 +123,8 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
             }
             _ => {}
         }
-        if !self.handles.is_empty() {
+        // Until the block is split, all are at hand.
+        if !self.handles.is_empty() && self.blocks.len() > self.original.1 {
             inst.uses_mut()
                 .for_each(|id| *id = self.handles.remake(self.editor, *id, self.label, &mut self.instructions));
         }
@@ -220,6 +221,7 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
                 )
             }
         };
+        self.blocks.reserve(cases.len() + 2);
         self.instructions.extend(self.structured.then(|| selection_merge(fork.merge)));
         self.instructions.push(terminator);
         self.close_piece();
@@ -230,6 +232,7 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
     pub fn enter(&mut self, fork: &Fork) {
         self.editor.spend(2);
         self.label = fork.arms[fork.results.len()];
+        self.instructions = Vec::with_capacity(4);
         self.restore_debug_state();
     }
 

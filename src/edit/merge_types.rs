@@ -1,6 +1,6 @@
 //! Merges the pointer and function types that retyping has made equal.
 
-use super::{drop_dangling, substitute};
+use super::{drop_dangling, order_globals, substitute};
 use crate::ir::{Id, Index, InstructionExt, Module, Op};
 use rspirv::binary::Assemble;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -8,6 +8,29 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// Equal pointer types are legal but distinct, so a call across them fails; equal function types are
 /// illegal. Types whose decorations differ stay apart.
 pub fn merge_types(module: &mut Module) {
+    let merged = take_equal_types(module);
+    if !merged.is_empty() {
+        substitute(module, &merged);
+        drop_dangling(module);
+    }
+}
+
+/// Puts other types in place of the keys, and merges what that makes equal. Mentions of what went are left.
+pub fn replace_types(module: &mut Module, mut replacements: FxHashMap<Id, Id>) {
+    module.types_global_values.retain(|inst| {
+        !replacements.contains_key(&if inst.op() == Op::TypeForwardPointer { inst.id_at(0) } else { inst.id() })
+    });
+    for id in module.types_global_values.iter_mut().flat_map(InstructionExt::uses_mut) {
+        *id = replacements.get(id).copied().unwrap_or(*id);
+    }
+    order_globals(module);
+    // The code is then walked once for both.
+    replacements.extend(take_equal_types(module));
+    substitute(module, &replacements);
+}
+
+/// Deletes each type that equals an earlier one, and says which that is.
+fn take_equal_types(module: &mut Module) -> FxHashMap<Id, Id> {
     let decorated: FxHashSet<Id> = module.annotations.iter().flat_map(|inst| inst.ids_from(0)).collect();
     let mut index = None;
     let mut forward = FxHashSet::default();
@@ -34,9 +57,6 @@ pub fn merge_types(module: &mut Module) {
             _ => {}
         }
     }
-    if !merged.is_empty() {
-        module.types_global_values.retain(|inst| !merged.contains_key(&inst.id()));
-        substitute(module, &merged);
-        drop_dangling(module);
-    }
+    module.types_global_values.retain(|inst| !merged.contains_key(&inst.id()));
+    merged
 }

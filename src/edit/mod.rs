@@ -27,7 +27,7 @@ pub use editor::{Editor, Edits};
 pub use handles::{Handles, loads_variable, makes_handle};
 pub use interfaces::complete_interfaces;
 pub use locals::{hoist_locals, retag_debug_pointers};
-pub use merge_types::merge_types;
+pub use merge_types::{merge_types, replace_types};
 pub use order::order_globals;
 pub use patch::{Patch, Spot};
 pub use plan::{Plan, declare, patched, planned, replace_instructions};

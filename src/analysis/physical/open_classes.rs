@@ -1,6 +1,6 @@
 //! The declared classes that say nothing of where a kernel's pointers really point.
 
-use crate::ir::{Capability, Chain, Defs, FunctionExt, Id, Index, InstructionExt, Op, StorageClass};
+use crate::ir::{Capability, Chain, Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Op, StorageClass};
 
 /// Generic, and any class that the module gives to a pointer of another class.
 pub struct OpenClasses {
@@ -22,10 +22,7 @@ impl OpenClasses {
                 misdeclared.push(declared.class);
             }
         };
-        let globals = module.types_global_values.iter().map(|inst| (0, inst));
-        for (returned, inst) in globals.chain(
-            module.functions.iter().flat_map(|function| function.body().map(|inst| (function.return_type(), inst))),
-        ) {
+        let mut visit = |returned, inst: &Instruction| {
             let pointee = |ty| index.pointer(ty).map_or(0, |pointer| pointer.pointee);
             match inst.operation().0 {
                 Op::Store => expect(inst.id_at(1), pointee(index.type_of(inst.id_at(0)))),
@@ -47,6 +44,11 @@ impl OpenClasses {
                 }
                 _ => Chain::of(inst).into_iter().for_each(|chain| expect(chain.base, inst.ty())),
             }
+        };
+        module.types_global_values.iter().for_each(|inst| visit(0, inst));
+        for function in &module.functions {
+            let returned = function.return_type();
+            function.blocks.iter().for_each(|block| block.instructions.iter().for_each(|inst| visit(returned, inst)));
         }
         Self { misdeclared, has_generic }
     }

@@ -19,6 +19,8 @@ pub struct Plan<'a, 'i, 'm> {
     pub request: Request<'a>,
     /// The array types whose elements are offset from.
     pub offset_arrays: IdMap<bool>,
+    /// Whether some choice may stay one between real pointers, and must then keep to one buffer.
+    confines_choices: bool,
 }
 
 /// A change after which the analysis must run again.
@@ -40,6 +42,10 @@ struct Obstacle {
     why: &'static str,
 }
 
+fn is_choice(op: Op) -> bool {
+    matches!(op, Op::Select | Op::Phi)
+}
+
 impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
     pub fn new(origins: Origins<'i, 'm>, request: Request<'a>) -> Self {
         let flow = &origins.flow;
@@ -48,7 +54,10 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
             let bases = flow.origins(site.instance, site.inst.id_at(0)).iter();
             bases.filter_map(|&origin| origins.places.get(origin)?.array).for_each(|array| offset_arrays[array] = true);
         }
-        Self { webs: Webs::new(&origins, request.rules), origins, request, offset_arrays }
+        let rules = request.rules;
+        let confines_choices =
+            !rules.spans_buffers && rules.may_vary(StorageClass::StorageBuffer) && flow.index.has_opcode(is_choice);
+        Self { webs: Webs::new(&origins, rules), origins, request, offset_arrays, confines_choices }
     }
 
     pub fn is_lowered(&self, node: Node) -> bool {
@@ -69,8 +78,7 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
     /// Under `VariablePointersStorageBuffer` alone a choice must keep to one buffer, over all calls.
     pub fn chosen_buffers(&self, instance: Instance) -> Vec<u32> {
         let flow = &self.origins.flow;
-        let is_choice = |op| matches!(op, Op::Select | Op::Phi);
-        if self.request.rules.spans_buffers || !flow.index.has_opcode(is_choice) {
+        if !self.confines_choices {
             return Vec::new();
         }
         let choices = flow.function(instance).body().filter(|inst| is_choice(inst.op()));

@@ -50,13 +50,8 @@ pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool>
         roots.attempt(&index, &calls, log, |roots, log| rewrite_all(&index, &calls, &open, request, roots, log))?;
     repaired.apply(module, &roots, |module| {
         // What still names a Generic type is a place in memory, or a value read from one.
-        module.types_global_values.retain(|inst| {
-            !replaced.contains_key(&if inst.op() == Op::TypeForwardPointer { inst.id_at(0) } else { inst.id() })
-        });
-        edit::substitute(module, &replaced);
-        edit::order_globals(module);
+        edit::replace_types(module, replaced);
         producers::mark_specialized(module);
-        edit::merge_types(module);
     });
     Ok(true)
 }

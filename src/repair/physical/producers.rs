@@ -118,8 +118,10 @@ fn hoist_variables(module: &mut Module) -> bool {
                 strays.extend(block.instructions.extract_if(from.., |inst| is_stray(inst)));
             }
         }
-        changed |= !strays.is_empty();
-        function.blocks[0].instructions.splice(..0, strays);
+        if !strays.is_empty() {
+            function.blocks[0].instructions.splice(..0, strays);
+            changed = true;
+        }
     }
     changed
 }
