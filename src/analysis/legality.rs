@@ -10,7 +10,7 @@ use super::{CallGraph, TypeSet};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{
     Capability, Chain, Decoration, Defs, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Op,
-    StorageClass, Type, is_cast,
+    StorageClass, Type, holds_descriptors, is_cast,
 };
 use crate::profile::Rules;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -258,7 +258,7 @@ impl Scan<'_, '_> {
             (Op::CopyObject, _) => self.same(inst.id_at(0), ty),
             (Op::Load, _) if self.with_pointers.contains(ty) => self.varies(ty),
             (Op::Load, _) => match index.pointer_of(inst.id_at(0)) {
-                Some(address) if address.class != StorageClass::UniformConstant => self.varies(ty),
+                Some(address) if !holds_descriptors(address.class) => self.varies(ty),
                 _ => Ok(()),
             },
             (Op::CompositeConstruct, _) => self.varies(ty).and_then(|()| {

@@ -84,7 +84,9 @@ impl OperandReader {
         cursor.inst.operands.reserve_exact(cursor.words.len().min(8));
         self.operands(&mut cursor, expected)?;
         if !cursor.words.is_empty() {
-            return Err(malformed("an instruction has more operands than its opcode takes"));
+            return Err(malformed(
+                "an instruction has more operands than its opcode takes, or is newer than this tool",
+            ));
         }
         self.remember(&cursor.inst)?;
         Ok(cursor.inst)

@@ -1,7 +1,7 @@
 //! An image or sampler must be used in the block that makes it. Once blocks are split, it is made again.
 
 use super::Editor;
-use crate::ir::{Defs, Id, Instruction, InstructionExt, Op, StorageClass, Type};
+use crate::ir::{Defs, Id, Instruction, InstructionExt, Op, Type, holds_descriptors};
 use rustc_hash::FxHashMap;
 
 /// How many instructions one use is made again from.
@@ -20,8 +20,7 @@ pub fn makes_handle(defs: &impl Defs, inst: &Instruction) -> bool {
 
 /// Whether it loads from anything but a descriptor, and so might find another image a second time.
 pub fn loads_variable(defs: &impl Defs, inst: &Instruction) -> bool {
-    inst.op() == Op::Load
-        && defs.pointer_of(inst.id_at(0)).is_some_and(|pointer| pointer.class != StorageClass::UniformConstant)
+    inst.op() == Op::Load && defs.pointer_of(inst.id_at(0)).is_some_and(|pointer| !holds_descriptors(pointer.class))
 }
 
 impl Handles {

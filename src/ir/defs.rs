@@ -14,6 +14,11 @@ impl Pointer {
     }
 }
 
+/// Whether the images and samplers in a class are what the host binds, and not copies.
+pub fn holds_descriptors(class: StorageClass) -> bool {
+    matches!(class, StorageClass::UniformConstant | StorageClass::TileImageEXT | StorageClass::TileAttachmentQCOM)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
     Void,

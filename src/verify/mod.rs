@@ -93,6 +93,12 @@ impl Validator {
             .with_help("name a newer spirv-val with --validator PATH");
         }
         let message = format!("the result is not valid for {env}: {}", lines.next().unwrap_or_default());
-        Diagnostic::bad_input("invalid", message).with_notes(lines.take(8))
+        let refusal = Diagnostic::bad_input("invalid", message).with_notes(lines.take(8));
+        match validation {
+            Validation::Default => {
+                refusal.with_help("if a newer spirv-val accepts the input, name it with --validator PATH")
+            }
+            _ => refusal,
+        }
     }
 }

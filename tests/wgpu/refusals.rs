@@ -29,6 +29,17 @@ fn missing_features_are_named() {
 }
 
 #[test]
+fn empty_structs_are_refused() {
+    let module = support::assemble(
+        "; Version: 1.3\nOpCapability Shader\nOpMemoryModel Logical GLSL450\nOpEntryPoint GLCompute %main \"main\"
+         OpExecutionMode %main LocalSize 1 1 1\n%void = OpTypeVoid\n%type = OpTypeFunction %void\n%Empty = OpTypeStruct
+         %ptr = OpTypePointer Function %Empty\n%main = OpFunction %void None %type\n%start = OpLabel
+         %empty = OpVariable %ptr Function\n%value = OpLoad %Empty %empty\nOpReturn\nOpFunctionEnd",
+    );
+    assert!(refusal(&module, &options()).message().contains("without members"));
+}
+
+#[test]
 fn atomics_on_doubles_are_refused() {
     let module = compile(
         "#extension GL_EXT_shader_atomic_float : require

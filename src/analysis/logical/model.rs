@@ -5,8 +5,8 @@ use super::{Descriptor, Places, RootId, Source, Step};
 use crate::analysis::flow::{Edge, Flow, Instance, Model, Node, Origin, Precision, Role, Site, SlotOrigins};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{
-    Chain, Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Op, Pointer, StorageClass, Type, is_cast,
-    is_chain,
+    Chain, Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Op, Pointer, StorageClass, Type,
+    holds_descriptors, is_cast, is_chain,
 };
 use crate::limits;
 use crate::profile::Rules;
@@ -68,7 +68,7 @@ impl Logical<'_> {
         pointer: Pointer,
     ) -> Result<Origin> {
         use StorageClass::*;
-        let holds_pointers = flow.slots.width(pointer.pointee) > 0 && pointer.class != UniformConstant;
+        let holds_pointers = flow.slots.width(pointer.pointee) > 0 && !holds_descriptors(pointer.class);
         if holds_pointers && !matches!(pointer.class, Function | Private | Workgroup | Generic) {
             let message = format!(
                 "{} keeps a pointer or resource in {:?} memory, where it has no representation",
@@ -146,7 +146,7 @@ impl Logical<'_> {
         }
         // The image may be an alias, held in a variable.
         let is_descriptor = || {
-            index.pointer_of(inst.id_at(0)).is_some_and(|image| image.class == StorageClass::UniformConstant)
+            index.pointer_of(inst.id_at(0)).is_some_and(|image| holds_descriptors(image.class))
                 && flow.graph.origins(base).iter().all(|&origin| self.places.cells(origin).is_none())
         };
         if !is_direct(flow, site, base) {
@@ -207,7 +207,8 @@ impl Logical<'_> {
             StorageClass::UniformConstant if info.role == Role::Direct || !place.is_non_uniform() => {
                 Some((place.pointer, Path::new(), place.root))
             }
-            StorageClass::UniformConstant | StorageClass::StorageBuffer | StorageClass::Image => None,
+            StorageClass::StorageBuffer | StorageClass::Image => None,
+            class if holds_descriptors(class) => None,
             class if root.source == Source::Opaque || !self.rules.may_pass(class) => None,
             class if place.path.is_empty() || root.owner.is_some() && !self.rules.may_vary(class) => {
                 Some((Pointer { class, pointee: root.ty }, place.path.clone(), place.root))

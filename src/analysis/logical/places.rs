@@ -1,7 +1,7 @@
 //! The places that logical pointers point to.
 
 use crate::analysis::flow::{Instance, Node, Origin, Slots};
-use crate::ir::{Decoration, Defs, Id, Index, Op, Pointer, StorageClass, Type};
+use crate::ir::{Decoration, Defs, Id, Index, Op, Pointer, StorageClass, Type, holds_descriptors};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -160,7 +160,8 @@ impl Places {
     ) -> Origin {
         use StorageClass::*;
         let read_only = match pointer.class {
-            PushConstant | Input | UniformConstant | ShaderRecordBufferKHR => true,
+            PushConstant | Input | ShaderRecordBufferKHR => true,
+            class if holds_descriptors(class) => true,
             Uniform if index.has(index.innermost(pointer.pointee), Decoration::Block) => true,
             Uniform | StorageBuffer => source == Source::Variable && index.has(id, Decoration::NonWritable),
             _ => false,
@@ -194,7 +195,7 @@ impl Places {
     pub fn step_for(&self, index: &Index, from: &Place, chain: Id, value: Id) -> Option<Step> {
         use StorageClass::*;
         let is_resource = || {
-            matches!(from.pointer.class, Uniform | StorageBuffer | UniformConstant)
+            (matches!(from.pointer.class, Uniform | StorageBuffer) || holds_descriptors(from.pointer.class))
                 && from.path.iter().all(|step| matches!(step, Step::Descriptor(_)))
                 && self.root(from.root).source != Source::Opaque
         };

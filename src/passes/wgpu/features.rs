@@ -76,7 +76,8 @@ pub fn refuse_missing(index: &Index, _: &mut Context) -> Plan {
         refuse_instruction(index, inst)?;
         resources::refuse_image_use(index, inst)
     };
-    let declarations = module.execution_modes.iter().chain(&module.annotations).chain(&module.types_global_values);
+    let modes = module.memory_model.iter().chain(&module.execution_modes);
+    let declarations = modes.chain(&module.annotations).chain(&module.types_global_values);
     for inst in declarations.chain(code(module)) {
         refuse(inst).map_err(|error| error.at(index.locate(inst)))?;
     }
@@ -151,6 +152,7 @@ fn refuse_instruction(index: &Index, inst: &Instruction) -> Result<()> {
             describe(Capability::SampledBuffer)
         }
         (Op::AtomicFAddEXT, _) if index.bits(inst.ty()) != 32 => "atomics on floats that are not 32 bits wide".into(),
+        (Op::TypeStruct, None) => "structs without members".into(),
         (Op::TypeVector, _) if !(2..=4).contains(&index.lanes(inst.id())) => "vectors of this length".into(),
         (Op::TypeInt | Op::TypeFloat, _) if !matches!(index.bits(inst.id()), 8 | 16 | 32 | 64) => {
             "numbers of this width".into()

@@ -5,7 +5,7 @@ use super::rewrite::Rewriter;
 use crate::analysis::flow::{Node, Origin};
 use crate::analysis::logical::{Descriptor, Shape, Source, Step};
 use crate::diag::{Diagnostic, Result};
-use crate::ir::{Defs, Id, Ids, Instruction, Op, Pointer, StorageClass};
+use crate::ir::{Defs, Id, Ids, Instruction, Op, Pointer};
 use crate::repair::lowering;
 use smallvec::SmallVec;
 
@@ -209,10 +209,8 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
         }
         let pointer = self.forms.pointer(plan, self.body.editor, value.origin())?;
         if operands.len() > 1 {
-            let image = Pointer {
-                class: StorageClass::UniformConstant,
-                pointee: self.body.editor.innermost(plan.origins.places.root(place.root).ty),
-            };
+            let root = plan.origins.places.root(place.root);
+            let image = Pointer { class: root.class, pointee: self.body.editor.innermost(root.ty) };
             let reached = if texel.is_some() { image } else { pointer };
             let ty = self.body.editor.pointer_type(reached.class, reached.pointee);
             native = Native { id: self.body.apply(Op::AccessChain, ty, operands.iter().copied()), ty };
