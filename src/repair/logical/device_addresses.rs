@@ -11,19 +11,26 @@ use crate::ir::{
     instruction,
 };
 
-/// The positions of the device addresses that an instruction takes for logical pointers.
-fn misused(index: &Index, inst: &Instruction) -> Vec<usize> {
+/// Whether an operand is a device address, if it is a pointer where one of the other kind is expected.
+fn mismatch(index: &Index, inst: &Instruction, position: usize) -> Option<bool> {
     let is_device = |ty| index.pointer(ty).map(|pointer| pointer.class == StorageClass::PhysicalStorageBuffer);
-    let expected = |position: usize| match inst.op() {
-        Op::FunctionCall => Some(index.function(inst.id_at(0))?.parameters.get(position.checked_sub(1)?)?.ty()),
-        Op::CopyMemory if position < 2 => Some(index.type_of(inst.id_at(1 - position))),
-        _ => Chain::of(inst).filter(|_| position == 0).and(inst.result_type),
+    let found = is_device(index.type_of(inst.id_at(position)))?;
+    let expected = match inst.op() {
+        Op::FunctionCall => index.function(inst.id_at(0))?.parameters.get(position.checked_sub(1)?)?.ty(),
+        Op::CopyMemory if position < 2 && found => index.type_of(inst.id_at(1 - position)),
+        Op::Store if position == 1 && !found => index.pointer_of(inst.id_at(0))?.pointee,
+        _ => Chain::of(inst).filter(|_| position == 0).and(inst.result_type)?,
     };
-    let is_misused = |&position: &usize| {
-        is_device(index.type_of(inst.id_at(position))) == Some(true)
-            && expected(position).and_then(is_device) == Some(false)
-    };
-    (0..inst.operands.len()).filter(is_misused).collect()
+    (is_device(expected)? != found).then_some(found)
+}
+
+/// Slang writes this for `T* p = &local`. Retyping is no repair: its optimizer, which cannot follow such a
+/// pointer, may have dropped the stores to the local.
+fn false_address(index: &Index, inst: &Instruction, pointer: Id) -> Diagnostic {
+    let message = format!("{} is a logical pointer, but is used as a device address", index.label(pointer));
+    Diagnostic::unsupported("unknown-use", message)
+        .at(index.locate(inst))
+        .with_help("pass the variable by reference, instead of taking its address")
 }
 
 pub fn add_views(index: &Index) -> Plan {
@@ -32,9 +39,16 @@ pub fn add_views(index: &Index) -> Plan {
         return Ok(None);
     }
     let (mut editor, mut patch) = (Editor::new(index), Patch::new(index));
-    for (spot, original) in Spot::all(module).filter(|(_, inst)| !misused(index, inst).is_empty()) {
+    for (spot, original) in Spot::all(module) {
+        let mismatches = || (0..original.operands.len()).filter_map(|at| Some((at, mismatch(index, original, at)?)));
+        if mismatches().next().is_none() {
+            continue;
+        }
         let (mut inst, mut code) = (original.clone(), Vec::new());
-        for position in misused(index, original) {
+        for (position, is_device) in mismatches() {
+            if !is_device {
+                return Err(false_address(index, original, original.id_at(position)));
+            }
             let (address, view) = (original.id_at(position), editor.fresh());
             let pointee = index.pointer_of(address).map_or(0, |pointer| pointer.pointee);
             let ty = editor.pointer_type(StorageClass::Function, pointee);
