@@ -6,6 +6,7 @@ use super::narrow::NarrowWrite;
 use super::open_classes::OpenClasses;
 use super::span::Span;
 use super::transits::Transits;
+use crate::analysis::TypeSet;
 use crate::analysis::flow::{Edge, Flow, Instance, Model, Node, NodeInfo, Origin, Precision, Role, Site, SlotOrigins};
 use crate::analysis::layout::Layout;
 use crate::diag::Result;
@@ -30,6 +31,8 @@ pub struct Physical<'a> {
     pub lost: Option<(Node, Node)>,
     pub exposed: FxHashSet<Object>,
     pub narrow_writes: Vec<NarrowWrite>,
+    /// The types that hold an array of narrow numbers.
+    pub with_plain_arrays: TypeSet,
     /// What is read in pieces narrower than a pointer.
     pub read_as_numbers: Vec<Node>,
 }

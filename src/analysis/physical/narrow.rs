@@ -7,6 +7,7 @@ use super::address::{Address, Object, Target};
 use super::model::Physical;
 use super::span::Span;
 use crate::analysis::flow::{Flow, Node, Origin, OriginList};
+use crate::ir::{Defs, Index};
 use rustc_hash::FxHashSet;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -48,6 +49,14 @@ impl Physical<'_> {
         !unwritten.is_empty()
     }
 
+    /// Whether a copy between two variables can be taken for one between arrays in them. If they are of one type,
+    /// it may as well be of the whole.
+    fn is_between_arrays(&self, index: &Index, objects: [Object; 2]) -> bool {
+        let [a, b] =
+            objects.map(|object| index.pointer_of(object.variable).map_or(0, |it| index.innermost(it.pointee)));
+        a != b && self.with_plain_arrays.contains(a) && self.with_plain_arrays.contains(b)
+    }
+
     /// What is copied from where a pointer may lie may be a piece of it.
     fn copy_pieces(&mut self, flow: &mut Flow) -> bool {
         let mut has_grown = false;
@@ -56,6 +65,9 @@ impl Physical<'_> {
                 let Some(Address { target: Target::Object(other, there), .. }) = self.addresses.get(from) else {
                     continue;
                 };
+                if self.is_between_arrays(flow.index, [object, other]) {
+                    continue;
+                }
                 let read = self.memory.cell(&mut flow.graph, other, there, size).read;
                 let origins = flow.graph.origins(read).iter().copied();
                 let pointers: OriginList =

@@ -6,10 +6,11 @@ use super::model::Physical;
 use super::open_classes::OpenClasses;
 use super::span::Span;
 use super::transits::Transits;
+use crate::analysis::TypeSet;
 use crate::analysis::flow::{Flow, Instance, Node, Origin, Site, Slots};
 use crate::analysis::layout::Layout;
 use crate::diag::Result;
-use crate::ir::{Defs, Id, Index, Op, StorageClass, Type};
+use crate::ir::{Defs, Id, Index, InstructionExt, Op, StorageClass, Type};
 use rustc_hash::FxHashSet;
 
 /// The solved analysis of a kernel module.
@@ -49,6 +50,7 @@ impl<'i, 'm> Origins<'i, 'm> {
             lost: None,
             exposed: FxHashSet::default(),
             narrow_writes: Vec::new(),
+            with_plain_arrays: TypeSet::containing(index, |ty| ty.op() == Op::TypeArray && slots.width(ty.id()) == 0),
             read_as_numbers: Vec::new(),
         };
         let flow = Flow::solve(index, slots, &mut model, roots)?;
