@@ -86,9 +86,9 @@ pub fn fold_downcasts(index: &Index) -> Plan {
     edit::replace_instructions(editor, folded)
 }
 
-/// Mends what llvm-spirv 15 writes that is not valid. Says whether there was any.
+/// Mends what llvm-spirv writes that is not valid. Says whether there was any.
 pub fn mend(module: &mut Module) -> bool {
-    order_blocks(module) | hoist_variables(module) | mark_specialized(module)
+    order_blocks(module) | hoist_variables(module) | place_loop_hints(module) | mark_specialized(module)
 }
 
 /// A composite with a specialization constant in it is one too.
@@ -120,6 +120,27 @@ fn hoist_variables(module: &mut Module) -> bool {
         }
         if !strays.is_empty() {
             function.blocks[0].instructions.splice(..0, strays);
+            changed = true;
+        }
+    }
+    changed
+}
+
+/// A kernel's `OpLoopMerge` is only a hint. It may come too early in its block or twice for one loop, or name one
+/// block for both targets.
+fn place_loop_hints(module: &mut Module) -> bool {
+    let (mut changed, mut merges, is_kernel) = (false, FxHashSet::default(), module.is_kernel());
+    let is_hint = |inst: &Instruction| inst.op() == Op::LoopMerge;
+    for block in module.functions.iter_mut().filter(|_| is_kernel).flat_map(|function| &mut function.blocks) {
+        let code = &mut block.instructions;
+        let Some(first) = code.iter().position(is_hint) else { continue };
+        let branches = code.last().is_some_and(|last| matches!(last.op(), Op::Branch | Op::BranchConditional));
+        let merge = code[first].id_at(0);
+        let may_stay = branches && merge != code[first].id_at(1) && merges.insert(merge);
+        if !may_stay || first + 2 != code.len() {
+            let hint = code[first].clone();
+            code.retain(|inst| !is_hint(inst));
+            code.splice(code.len() - 1..code.len() - 1, may_stay.then_some(hint));
             changed = true;
         }
     }
