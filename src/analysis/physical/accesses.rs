@@ -5,13 +5,19 @@ use super::fields::Fields;
 use super::model::Physical;
 use super::span::Span;
 use crate::analysis::flow::{Flow, Node, Origin, Site};
-use crate::ir::{Defs, ExtSet, Id, Index, Instruction, InstructionExt, Op};
+use crate::ir::{Defs, ExtSet, Id, Index, Instruction, InstructionExt, Op, Type};
 
 /// The most words that a copy is followed by, one at a time.
 const COPIED_WORDS: u64 = 1024;
 
 /// A part of a copy: its offset, its size, and how often it repeats, or 0.
 type Piece = (i64, u64, u64);
+
+/// The pointer that a store's one byte was loaded through. llvm-spirv makes loops of these for `memmove`.
+pub fn copied_byte(index: &Index, store: &Instruction) -> Option<Id> {
+    let value = Some(store.id_at(1)).filter(|&value| index.op_of(value) == Op::Load)?;
+    matches!(index.kind(index.type_of(value)), Type::Int { bits: 8, .. }).then_some(index.def(value)?.id_at(0))
+}
 
 impl<'m> Physical<'_> {
     fn moved_node(&self, flow: &Flow, site: Site, value: Id) -> Option<Node> {
@@ -131,10 +137,26 @@ impl<'m> Physical<'_> {
         cuts.windows(2).map(|cut| (cut[0] as i64, cut[1] - cut[0], period)).collect()
     }
 
-    pub fn copy_memory(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, target: Origin, source: Origin) {
+    /// Acts on an origin of one side of a copy, given its target and its source.
+    pub fn copy_between(
+        &mut self,
+        flow: &mut Flow<'_, 'm>,
+        site: Site<'m>,
+        sides: [Id; 2],
+        side: usize,
+        origin: Origin,
+    ) {
+        for other in flow.origins(site.instance, sides[1 - side]).to_vec() {
+            let (target, source) = if side == 0 { (origin, other) } else { (other, origin) };
+            self.copy_memory(flow, site, target, source);
+        }
+    }
+
+    fn copy_memory(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, target: Origin, source: Origin) {
         let (inst, index) = (site.inst, flow.index);
         let bytes = match inst.op() {
             Op::CopyMemory => index.pointer_of(inst.id_at(0)).map(|pointer| self.size(pointer.pointee)),
+            Op::Store => Some(1),
             _ => index.integer(inst.id_at(2)),
         };
         let pieces = self.pieces(index, bytes, [source, target]);

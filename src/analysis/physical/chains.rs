@@ -4,19 +4,25 @@ use super::address::{Address, Object, Target};
 use super::model::Physical;
 use super::span::Span;
 use crate::analysis::flow::{Flow, Node, Origin};
-use crate::ir::{Chain, Defs, Id, Index, InstructionExt, Op, Type};
+use crate::ir::{Chain, Defs, Id, Index, Instruction, InstructionExt, Op, Type};
 
-/// Whether an index is plainly never negative.
-fn is_natural(index: &Index, value: Id) -> bool {
-    let Some(def) = index.def(value) else { return false };
-    let constant = |position| index.signed_integer(def.id_at(position));
+/// What an index is plainly below, if it is plainly never negative.
+fn bound(index: &Index, value: Id) -> Option<u64> {
+    let of_operation = |def: &Instruction| {
+        let constant = |position| index.signed_integer(def.id_at(position)).and_then(|it| u64::try_from(it).ok());
+        match def.op() {
+            Op::BitwiseAnd => [0, 1].into_iter().find_map(constant).map(|mask| mask + 1),
+            Op::UMod => constant(1).filter(|&by| by > 0),
+            Op::ShiftRightLogical => constant(1).filter(|&by| by > 0).and(Some(u64::MAX)),
+            _ => None,
+        }
+    };
     let bits = |id| if let Type::Int { bits, .. } = index.kind(index.type_of(id)) { bits } else { 0 };
-    match def.op() {
-        Op::UConvert => bits(def.id_at(0)) < bits(value),
-        Op::BitwiseAnd => [0, 1].into_iter().filter_map(constant).any(|mask| mask >= 0),
-        Op::UMod | Op::ShiftRightLogical => constant(1).is_some_and(|by| by > 0),
-        _ => false,
+    let def = index.def(value)?;
+    if def.op() == Op::UConvert && bits(def.id_at(0)) < bits(value) {
+        return Some(index.def(def.id_at(0)).and_then(of_operation).unwrap_or(u64::MAX));
     }
+    of_operation(def)
 }
 
 impl Physical<'_> {
@@ -34,7 +40,10 @@ impl Physical<'_> {
             (_, Some(0)) => Some(span),
             (u64::MAX, _) => None,
             (size, Some(constant)) => Some(span.shifted(constant.checked_mul(size.try_into().ok()?)?)),
-            (size, None) if count.is_none() && is_natural(index, value) => Some(span.onwards(size, extent)),
+            (size, None) if let (None, Some(bound)) = (count, bound(index, value)) => {
+                let stays_inside = bound > 1 && bound.saturating_mul(size) < extent;
+                Some(if stays_inside { span.up_to(size, bound) } else { span.onwards(size, extent) })
+            }
             (size, None) => Some(span.indexed(size, count.map(u64::from))),
         };
         if let Some(element) = chain.element {

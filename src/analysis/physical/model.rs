@@ -1,5 +1,6 @@
 //! How physical pointers are formed, converted, stored and passed.
 
+use super::accesses::copied_byte;
 use super::address::{Address, Addresses, Object, Target};
 use super::memory::Memory;
 use super::narrow::NarrowWrite;
@@ -197,6 +198,9 @@ impl<'m> Model<'m> for Physical<'_> {
             (Op::Store, _) => {
                 self.transits.begin(flow, site, inst.id_at(1), true);
                 self.watch(flow, site, 0)?;
+                if let Some(source) = copied_byte(index, inst).and_then(|source| flow.node(site.instance, source)) {
+                    flow.watch(self, site, 1, source)?;
+                }
             }
             (Op::CopyMemory | Op::CopyMemorySized, _) => {
                 (0..2).try_for_each(|position| self.watch(flow, site, position))?
@@ -235,15 +239,15 @@ impl<'m> Model<'m> for Physical<'_> {
         match (inst.op(), flow.node(site.instance, inst.id())) {
             (Op::Load, None) => self.read_numbers(flow, origin, Some(self.size(inst.ty()))),
             (Op::Load, _) => self.load(flow, site, origin),
+            (Op::Store, _) if let Some(source) = copied_byte(index, inst) => {
+                self.copy_between(flow, site, [inst.id_at(0), source], position, origin)
+            }
             (Op::Store, _) => match self.written(flow, site, origin) {
                 Some((object, span)) => self.store(flow, site, inst.id_at(1), object, span),
                 None => self.expose(flow, site, inst.id_at(1)),
             },
             (Op::CopyMemory | Op::CopyMemorySized, _) => {
-                for other in flow.origins(site.instance, inst.id_at(1 - position)).to_vec() {
-                    let (target, source) = if position == 0 { (origin, other) } else { (other, origin) };
-                    self.copy_memory(flow, site, target, source);
-                }
+                self.copy_between(flow, site, [inst.id_at(0), inst.id_at(1)], position, origin)
             }
             (_, Some(result)) if let Some(chain) = Chain::of(inst) => {
                 let reached = self.chain(flow, chain, origin, result);
