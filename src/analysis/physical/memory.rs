@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 /// One pattern of access. Reads and writes are apart, so that a wide read does not mix up narrow ones.
 #[derive(Clone, Copy)]
 pub struct Cell {
-    span: Span,
+    pub span: Span,
     size: u64,
     pub read: Node,
     pub written: Node,

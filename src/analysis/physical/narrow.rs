@@ -1,4 +1,4 @@
-//! Writes of less than a pointer, at offsets that nothing bounds.
+//! Writes of less than a pointer, at run-time offsets.
 //!
 //! C lets only bytes be written over a pointer that is then read as one. Relying on that keeps an array beside a
 //! pointer from being refused. It is not relied on where a program plainly breaks it.
@@ -21,7 +21,7 @@ pub struct NarrowWrite {
 
 impl Physical<'_> {
     pub fn write_number(&mut self, flow: &mut Flow, object: Object, span: Span, size: u64, source: Option<Node>) {
-        if span.is_confined() || size == 1 || size >= self.word {
+        if span.exact().is_some() || size == 1 || size >= self.word {
             self.write_data(flow, object, span, size, Address::DATA);
         } else {
             self.narrow_writes.push(NarrowWrite { object, span, size, source });
@@ -33,20 +33,24 @@ impl Physical<'_> {
         let mut seen = FxHashSet::default();
         self.narrow_writes.retain(|&write| seen.insert(write));
         flow.graph.spend(self.narrow_writes.len());
-        self.fill_unwritten(flow) || self.copy_pieces(flow)
+        self.overwrite_pointers(flow) || self.copy_pieces(flow)
     }
 
-    /// A pointer that nothing but null has been written to was written in narrow pieces after all.
-    fn fill_unwritten(&mut self, flow: &mut Flow) -> bool {
-        let mut unwritten = Vec::new();
+    /// A pointer is written in narrow pieces after all if nothing but null has been written to it, or if it plainly
+    /// shares its place with an array, as in a union.
+    fn overwrite_pointers(&mut self, flow: &mut Flow) -> bool {
+        let mut overwritten = Vec::new();
         for &NarrowWrite { object, span, size, .. } in &self.narrow_writes {
-            let reads = self.memory.overlapping(&mut flow.graph, object, span, size).into_iter().map(|cell| cell.read);
-            unwritten.extend(reads.filter(|&read| {
-                flow.graph.origins(read).iter().all(|&origin| origin == Origin::NULL || origin == Address::ZERO)
-            }));
+            for cell in self.memory.overlapping(&mut flow.graph, object, span, size) {
+                let origins = flow.graph.origins(cell.read);
+                let is_shared = span.is_confined() && cell.span.is_confined() && !origins.contains(&Address::DATA);
+                if is_shared || origins.iter().all(|&origin| origin == Origin::NULL || origin == Address::ZERO) {
+                    overwritten.push(cell.read);
+                }
+            }
         }
-        unwritten.iter().for_each(|&read| flow.graph.add_origin(read, Address::DATA, None));
-        !unwritten.is_empty()
+        overwritten.iter().for_each(|&read| flow.graph.add_origin(read, Address::DATA, None));
+        !overwritten.is_empty()
     }
 
     /// Whether a copy between two variables can be taken for one between arrays in them. If they are of one type,
