@@ -232,7 +232,6 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
     pub fn enter(&mut self, fork: &Fork) {
         self.editor.spend(2);
         self.label = fork.arms[fork.results.len()];
-        self.instructions = Vec::with_capacity(4);
         self.restore_debug_state();
     }
 

@@ -64,13 +64,21 @@ impl Body<'_, '_, '_> {
     }
 
     fn converted_index(&mut self, index: Id, ty: Id) -> Id {
-        let (uint, editor) = (self.editor.uint_type(), &mut *self.editor);
-        match (editor.signed_integer(index), editor.kind(ty)) {
-            (Some(constant), _) => editor.uint(constant as u32),
-            (_, Type::Int { bits: 32, signed: true }) => self.apply(Op::Bitcast, uint, [index]),
-            (_, Type::Int { bits, .. }) if bits != 32 => self.apply(Op::SConvert, uint, [index]),
-            _ => index,
+        match self.editor.signed_integer(index) {
+            Some(constant) => self.editor.uint(constant as u32),
+            None => self.integer_as_uint(index, ty).unwrap_or(index),
         }
+    }
+
+    /// A value of type `ty` as a 32-bit unsigned integer, extended by its sign. `None` if it is no integer.
+    pub fn integer_as_uint(&mut self, value: Id, ty: Id) -> Option<Id> {
+        let uint = self.editor.uint_type();
+        let Type::Int { bits, .. } = self.editor.kind(ty) else { return None };
+        Some(if bits == 32 { self.bitcast(value, ty, uint) } else { self.apply(Op::SConvert, uint, [value]) })
+    }
+
+    pub fn bitcast(&mut self, value: Id, from: Id, to: Id) -> Id {
+        if from == to { value } else { self.apply(Op::Bitcast, to, [value]) }
     }
 
     /// A composite of `parts`; a constant if they all are.

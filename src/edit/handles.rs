@@ -44,9 +44,8 @@ impl Handles {
     }
 
     /// What `block` may use in place of `id`, after what this adds to its `code`.
-    #[inline]
     pub fn remake(&self, editor: &mut Editor, id: Id, block: Id, code: &mut Vec<Instruction>) -> Id {
-        if self.contains(id) { self.remake_within(editor, id, block, code, &mut { STEPS }) } else { id }
+        self.remake_within(editor, id, block, code, &mut { STEPS })
     }
 
     fn remake_within(

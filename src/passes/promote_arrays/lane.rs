@@ -4,7 +4,7 @@ use super::homes::{Home, Homes, Storage, add_workgroup_variable};
 use crate::analysis::variables::{Callers, Operation};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{Body, Editor};
-use crate::ir::{Decoration, Defs, Id, Index, InstructionExt, Op, Operand, StorageClass, Type};
+use crate::ir::{Decoration, Defs, Id, Index, InstructionExt, Op, Operand, StorageClass};
 use rustc_hash::FxHashMap;
 use spirv::BuiltIn;
 
@@ -128,11 +128,6 @@ impl Lanes {
 
 /// An integer of any type as a 32-bit unsigned one. Indices count as signed.
 pub fn to_uint(body: &mut Body, value: Id, ty: Id) -> Result<Id> {
-    let uint = body.editor.uint_type();
-    match body.editor.kind(ty) {
-        _ if ty == uint => Ok(value),
-        Type::Int { bits: 32, .. } => Ok(body.apply(Op::Bitcast, uint, [value])),
-        Type::Int { .. } => Ok(body.apply(Op::SConvert, uint, [value])),
-        _ => Err(Diagnostic::bad_input("type-mismatch", "a work-item built-in is not made of integers")),
-    }
+    body.integer_as_uint(value, ty)
+        .ok_or_else(|| Diagnostic::bad_input("type-mismatch", "a work-item built-in is not made of integers"))
 }

@@ -110,10 +110,6 @@ impl Body<'_, '_, '_> {
         self.apply(op, bools, [value, constant])
     }
 
-    pub(super) fn bitcast(&mut self, value: Id, from: Id, to: Id) -> Id {
-        if from == to { value } else { self.apply(Op::Bitcast, to, [value]) }
-    }
-
     /// Truncates or zero-extends the bits of a number, and reads them as a `to`.
     pub(super) fn resize(&mut self, value: Id, from: Id, to: Id) -> Id {
         if self.editor.bits(from) == self.editor.bits(to) {

@@ -6,8 +6,8 @@ use crate::analysis::TypeSet;
 use crate::diag::Result;
 use crate::edit::{Body, Editor, Plan, Rewritten};
 use crate::ir::{
-    Chain, Decoration, Defs, FunctionExt, Id, Ids, Index, Instruction, InstructionExt, Op, Operand, StorageClass,
-    id_operands, instruction,
+    Chain, Decoration, Defs, FunctionExt, Id, Ids, Index, Instruction, InstructionExt, Op, Operand, Pointer,
+    StorageClass, id_operands, instruction,
 };
 use crate::profile::Rules;
 use rustc_hash::FxHashMap;
@@ -15,6 +15,8 @@ use rustc_hash::FxHashMap;
 /// An offset from a number that a plain access chain points to.
 struct Offset {
     base: Id,
+    /// What the base points to.
+    whole: Pointer,
     /// The type that each index of that chain goes into, and the index.
     steps: Vec<(Id, Id)>,
     by: Id,
@@ -55,7 +57,7 @@ impl Resolver<'_> {
         if index.pointer(inst.ty())?.pointee != ty || is_laid_out && stride.is_some_and(|own| own != number.bytes) {
             return None;
         }
-        let mut offset = Offset { base: from.base, steps, by: chain.offset(index)?, reached: None };
+        let mut offset = Offset { base: from.base, whole, steps, by: chain.offset(index)?, reached: None };
         offset.reached = self.reached(editor, &offset);
         let may_stay = self.rules.may_vary(whole.class) && index.pointer(inst.ty())?.class == whole.class;
         let can_follow = match offset.reached {
@@ -94,7 +96,7 @@ impl Resolver<'_> {
         let mut from_the_start = offset.steps.iter().rev().take_while(|step| index.integer(step.1) == Some(0));
         index.op_of(offset.base) == Op::Variable
             && index.integer(offset.by).is_none()
-            && offset.steps.first().is_some_and(|step| self.runs.get(step.0).is_some())
+            && self.runs.get(offset.whole.pointee).is_some()
             && (offset.steps.last().is_some_and(|step| is_struct(step.0))
                 || from_the_start.any(|step| is_struct(step.0) && index.part_count(step.0) > Some(1)))
     }
@@ -158,8 +160,7 @@ impl Resolver<'_> {
     }
 
     fn rewrite(&self, body: &mut Body, inst: &Instruction, offset: &Offset) -> Result<()> {
-        let index = body.editor.index;
-        let Some(whole) = index.pointer_of(offset.base) else { return Ok(()) };
+        let (index, whole) = (body.editor.index, offset.whole);
         let access = Access { inst, class: whole.class, ty: inst.result_type.unwrap_or(index.type_of(inst.id_at(1))) };
         let results = match &offset.reached {
             Some((chain, ty)) => emit(body, access, chain, *ty),
@@ -175,7 +176,6 @@ impl Resolver<'_> {
 
 /// Loads or stores the `found` that a base and indices lead to, and gives what was loaded.
 fn emit(body: &mut Body, Access { inst, class, ty }: Access, chain: &[Id], found: Id) -> Ids {
-    let cast = |body: &mut Body, value, to| if found == ty { value } else { body.apply(Op::Bitcast, to, [value]) };
     let (address, pointer) = (body.editor.fresh_like(inst.id_at(0)), body.editor.pointer_type(class, found));
     body.push(instruction(Op::AccessChain, Some(pointer), Some(address), id_operands(chain.iter().copied())));
     let index = body.editor.index;
@@ -186,9 +186,9 @@ fn emit(body: &mut Body, Access { inst, class, ty }: Access, chain: &[Id], found
     operands[0] = Operand::IdRef(address);
     if inst.op() == Op::Load {
         let loaded = body.emit(Op::Load, found, operands);
-        return Ids::from_slice(&[cast(body, loaded, ty)]);
+        return Ids::from_slice(&[body.bitcast(loaded, found, ty)]);
     }
-    operands[1] = Operand::IdRef(cast(body, inst.id_at(1), found));
+    operands[1] = Operand::IdRef(body.bitcast(inst.id_at(1), ty, found));
     body.push(instruction(Op::Store, None, None, operands));
     Ids::new()
 }
