@@ -7,19 +7,9 @@ mod support;
 
 use spirv_stow::Pass;
 use std::process::Command;
-use std::time::Duration;
-use support::{Dispatch, opencl, vulkan};
+use support::{Dispatch, vulkan};
 
 const ROUNDS: usize = 3;
-const REPEATS: usize = 10;
-
-fn time(module: &[u32], dispatch: &Dispatch) -> (Vec<u32>, Duration) {
-    if support::is_kernel(module) {
-        opencl::run_timed(module, dispatch, REPEATS)
-    } else {
-        vulkan::run_with(module, dispatch, &[], REPEATS)
-    }
-}
 
 fn main() {
     // Each driver brings its own LLVM, so each gets its own process.
@@ -52,7 +42,7 @@ fn measure(driver: &str, suffix: &str) {
         let mut fastest = [f64::MAX; 2];
         for _ in 0..ROUNDS {
             for (module, fastest) in [&before, &after.words].into_iter().zip(&mut fastest) {
-                let (found, time) = time(module, &dispatch);
+                let (found, time) = dispatch.time(module);
                 assert!(found == expected, "{name} computes other values on {driver}");
                 *fastest = fastest.min(time.as_secs_f64() * 1e3);
             }

@@ -7,7 +7,7 @@ mod support;
 
 use std::process::Command;
 use std::time::Duration;
-use support::{Dispatch, opencl, tools, vulkan};
+use support::{Dispatch, tools, vulkan};
 
 /// spirv-opt's legalization with every function inlined, if that gives a valid module.
 fn inlined_twin(module: &[u32]) -> Option<Vec<u32>> {
@@ -27,11 +27,11 @@ fn inlined_twin(module: &[u32]) -> Option<Vec<u32>> {
 }
 
 /// Prints the best times of the two, taken in turns so that both meet the same machine.
-fn compare(name: &str, modules: [&[u32]; 2], run: impl Fn(&[u32]) -> (Vec<u32>, Duration)) {
+fn compare(name: &str, modules: [&[u32]; 2], dispatch: &Dispatch) {
     let mut best = [Duration::MAX; 2];
     for _ in 0..3 {
         for (module, best) in modules.iter().zip(&mut best) {
-            *best = run(module).1.min(*best);
+            *best = dispatch.time(module).1.min(*best);
         }
     }
     println!(
@@ -71,14 +71,12 @@ fn main() {
         if let Some(twin) =
             inlined_twin(&input).filter(|twin| Dispatch::standard().run(twin) == support::expected(&path))
         {
-            compare(&path.file_stem().unwrap().to_string_lossy(), [&output, &twin], |module| {
-                vulkan::run_with(module, &dispatch, &[], 7)
-            });
+            compare(&path.file_stem().unwrap().to_string_lossy(), [&output, &twin], &dispatch);
         }
     }
     for name in ["hot_loops_static", "hot_loops_tagged"].into_iter().filter(|_| !is_shaders) {
         let (input, output) = repaired(&support::repository(&format!("shaders/bench/{name}.spv")));
-        assert!(opencl::run(&input, &dispatch) == opencl::run(&output, &dispatch));
-        compare(name, [&output, &input], |module| opencl::run_timed(module, &dispatch, 7));
+        assert!(dispatch.run(&input) == dispatch.run(&output));
+        compare(name, [&output, &input], &dispatch);
     }
 }

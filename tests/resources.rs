@@ -20,7 +20,7 @@ fn image(value: u32) -> vk::DescriptorImageInfo {
         .usage(vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::TRANSFER_DST);
     unsafe {
         let image = GPU.image(&info);
-        vulkan::submit(1, |commands| {
+        vulkan::submit(|commands| {
             let (stage, barrier) = (
                 vk::PipelineStageFlags::ALL_COMMANDS,
                 vk::ImageMemoryBarrier::default().image(image).new_layout(layout).subresource_range(range),
@@ -62,7 +62,8 @@ fn run_with(options: &Options, name: &str, kind: vk::DescriptorType, input: u32)
         Resource::Images(kind, vec![image(20), image(30)]),
         Resource::Images(vk::DescriptorType::SAMPLER, vec![image(0)]),
     ];
-    vulkan::run_with(&module, &Dispatch { src: vec![input], dst_words: 3, groups: 1, group_size: 1 }, &resources, 1).0
+    let dispatch = Dispatch { src: vec![input], dst_words: 3, groups: 1, group_size: 1 };
+    vulkan::run(&module, &dispatch, &resources, std::time::Duration::ZERO).0
 }
 
 #[test]

@@ -13,6 +13,7 @@ pub mod vulkan;
 
 use spirv_stow::{Options, Output, Pass, Validation};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 /// One run of a module. `src` and `dst` are storage buffers 0 and 1, or the first two kernel
 /// arguments. Uniform buffer 2, or the third argument, is [`table`]. Push constants are `3 * i + 1`.
@@ -45,8 +46,23 @@ impl Dispatch {
 
     /// Runs a shader on lavapipe, or a kernel on PoCL, and gives `dst`.
     pub fn run(&self, module: &[u32]) -> Vec<u32> {
-        if is_kernel(module) { opencl::run(module, self) } else { vulkan::run(module, self) }
+        self.run_for(Duration::ZERO, module).0
     }
+
+    /// Gives `dst` and the fastest time. An idle GPU takes a while to reach its full speed, so a count of runs would not do.
+    pub fn time(&self, module: &[u32]) -> (Vec<u32>, Duration) {
+        self.run_for(Duration::from_millis(200), module)
+    }
+
+    fn run_for(&self, period: Duration, module: &[u32]) -> (Vec<u32>, Duration) {
+        if is_kernel(module) { opencl::run(module, self, period) } else { vulkan::run(module, self, &[], period) }
+    }
+}
+
+/// The shortest time that `run` gives, when it runs once and then until `period` is over.
+fn fastest(period: Duration, run: impl Fn() -> Duration) -> Duration {
+    let (first, start) = (run(), Instant::now());
+    std::iter::from_fn(|| (start.elapsed() < period).then(&run)).fold(first, Duration::min)
 }
 
 pub fn table() -> Vec<u32> {

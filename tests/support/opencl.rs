@@ -59,12 +59,8 @@ pub fn load() {
     LazyLock::force(&DRIVER);
 }
 
-pub fn run(module: &[u32], dispatch: &Dispatch) -> Vec<u32> {
-    run_timed(module, dispatch, 1).0
-}
-
-/// Runs `repeats` times. Gives `dst` and the fastest time.
-pub fn run_timed(module: &[u32], dispatch: &Dispatch, repeats: usize) -> (Vec<u32>, Duration) {
+/// Runs once, and again until `period` is over. Gives `dst` and the fastest time.
+pub fn run(module: &[u32], dispatch: &Dispatch, period: Duration) -> (Vec<u32>, Duration) {
     let driver = DRIVER.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
     let Driver { ref library, device, context, queue } = *driver;
     let (mut status, mut dst, name) = (0, vec![0u32; dispatch.dst_words], super::first_entry_name(module));
@@ -90,13 +86,13 @@ pub fn run_timed(module: &[u32], dispatch: &Dispatch, repeats: usize) -> (Vec<u3
             );
         }
         let (local, global) = (dispatch.group_size, dispatch.group_size * dispatch.groups as usize);
-        let once = |_| {
+        let once = || {
             let start = Instant::now();
             let status = call!(library, clEnqueueNDRangeKernel(queue => Handle, kernel => Handle, 1 => u32, null_mut() => Handle, &global => &usize, &local => &usize, 0 => u32, null_mut() => Handle, null_mut() => Handle) -> i32);
             assert_eq!((status, call!(library, clFinish(queue => Handle) -> i32)), (0, 0));
             start.elapsed()
         };
-        let fastest = (0..repeats).map(once).min().unwrap();
+        let fastest = super::fastest(period, once);
         let status = call!(library, clEnqueueReadBuffer(queue => Handle, buffers[1] => Handle, 1 => u32, 0 => usize, 4 * dst.len() => usize, dst.as_mut_ptr() => *mut u32, 0 => u32, null_mut() => Handle, null_mut() => Handle) -> i32);
         assert_eq!(status, 0);
         for buffer in buffers {

@@ -87,8 +87,14 @@ pub struct Buffer {
 
 impl Buffer {
     pub fn new(contents: &[u32]) -> Self {
+        let buffer = Self::with(contents.len(), vk::MemoryPropertyFlags::empty());
+        unsafe { buffer.mapped.copy_from(contents.as_ptr(), contents.len()) };
+        buffer
+    }
+
+    fn with(words: usize, properties: vk::MemoryPropertyFlags) -> Self {
         use vk::BufferUsageFlags as Usage;
-        let (device, size) = (&GPU.device, 4 * contents.len().max(1) as u64);
+        let (device, size) = (&GPU.device, 4 * words.max(1) as u64);
         let usage = Usage::STORAGE_BUFFER
             | Usage::UNIFORM_BUFFER
             | Usage::TRANSFER_SRC
@@ -98,11 +104,10 @@ impl Buffer {
             let handle = device.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None).unwrap();
             let needs = device.get_buffer_memory_requirements(handle);
             let mappable = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
-            let memory = GPU.allocate(needs.size(needs.size + 4096), mappable);
+            let memory = GPU.allocate(needs.size(needs.size + 4096), mappable | properties);
             device.bind_buffer_memory(handle, memory, 0).unwrap();
             let mapped = device.map_memory(memory, 0, size, vk::MemoryMapFlags::empty()).unwrap().cast::<u32>();
-            mapped.copy_from(contents.as_ptr(), contents.len());
-            Self { handle, memory, mapped, words: contents.len() }
+            Self { handle, memory, mapped, words }
         }
     }
 
@@ -111,7 +116,11 @@ impl Buffer {
     }
 
     pub fn read(&self) -> Vec<u32> {
-        unsafe { std::slice::from_raw_parts(self.mapped, self.words).to_vec() }
+        // Reading a GPU's own memory through a mapping is very slow.
+        let copy = Self::with(self.words, vk::MemoryPropertyFlags::HOST_CACHED);
+        let whole = [vk::BufferCopy::default().size(4 * self.words.max(1) as u64)];
+        submit(|commands| unsafe { GPU.device.cmd_copy_buffer(commands, self.handle, copy.handle, &whole) });
+        unsafe { std::slice::from_raw_parts(copy.mapped, copy.words).to_vec() }
     }
 }
 
@@ -124,8 +133,13 @@ impl Drop for Buffer {
     }
 }
 
-/// Records commands, runs them `repeats` times, and gives the fastest time.
-pub fn submit(repeats: usize, record: impl FnOnce(vk::CommandBuffer)) -> Duration {
+/// Records commands, and runs them.
+pub fn submit(record: impl FnOnce(vk::CommandBuffer)) {
+    submit_for(Duration::ZERO, record);
+}
+
+/// Runs the commands again and again for `period`, and gives the fastest time.
+fn submit_for(period: Duration, record: impl FnOnce(vk::CommandBuffer)) -> Duration {
     let device = &GPU.device;
     unsafe {
         let pool = device.create_command_pool(&vk::CommandPoolCreateInfo::default(), None).unwrap();
@@ -144,7 +158,7 @@ pub fn submit(repeats: usize, record: impl FnOnce(vk::CommandBuffer)) -> Duratio
         device.cmd_pipeline_barrier(commands[0], stages, later, Default::default(), &barriers, &[], &[]);
         device.end_command_buffer(commands[0]).unwrap();
         let queue = GPU.queue.lock().unwrap();
-        let once = |_| {
+        let once = || {
             let start = Instant::now();
             device
                 .queue_submit(*queue, &[vk::SubmitInfo::default().command_buffers(&commands)], vk::Fence::null())
@@ -152,7 +166,7 @@ pub fn submit(repeats: usize, record: impl FnOnce(vk::CommandBuffer)) -> Duratio
             device.queue_wait_idle(*queue).unwrap();
             start.elapsed()
         };
-        let fastest = (0..repeats).map(once).min().unwrap();
+        let fastest = super::fastest(period, once);
         device.destroy_command_pool(pool, None);
         fastest
     }
@@ -166,12 +180,8 @@ pub enum Resource {
     Images(vk::DescriptorType, Vec<vk::DescriptorImageInfo>),
 }
 
-pub fn run(module: &[u32], dispatch: &Dispatch) -> Vec<u32> {
-    run_with(module, dispatch, &[], 1).0
-}
-
-/// Runs `repeats` times, with `more` resources from binding 3 on. Gives `dst` and the fastest time.
-pub fn run_with(module: &[u32], dispatch: &Dispatch, more: &[Resource], repeats: usize) -> (Vec<u32>, Duration) {
+/// Runs once, and again until `period` is over, with `more` resources from binding 3 on. Gives `dst` and the fastest time.
+pub fn run(module: &[u32], dispatch: &Dispatch, more: &[Resource], period: Duration) -> (Vec<u32>, Duration) {
     use vk::DescriptorType as Kind;
     let (device, compute) = (&GPU.device, vk::ShaderStageFlags::COMPUTE);
     let buffers = [Buffer::new(&dispatch.src), Buffer::new(&vec![0; dispatch.dst_words]), Buffer::new(&super::table())];
@@ -236,7 +246,7 @@ pub fn run_with(module: &[u32], dispatch: &Dispatch, more: &[Resource], repeats:
                 Resource::Images(_, images) => device.update_descriptor_sets(&[write.image_info(images)], &[]),
             }
         }
-        let time = submit(repeats, |commands| {
+        let time = submit_for(period, |commands| {
             device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::COMPUTE, pipeline);
             device.cmd_bind_descriptor_sets(commands, vk::PipelineBindPoint::COMPUTE, layout, 0, &sets, &[]);
             device.cmd_push_constants(commands, layout, compute, 0, &push);

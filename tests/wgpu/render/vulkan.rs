@@ -27,7 +27,7 @@ fn image(side: u32, layers: u32, usage: vk::ImageUsageFlags) -> Image {
         .usage(usage);
     unsafe {
         let handle = GPU.image(&info);
-        submit(1, |commands| {
+        submit(|commands| {
             let barriers =
                 [vk::ImageMemoryBarrier2::default().image(handle).new_layout(LAYOUT).subresource_range(range)];
             device.cmd_pipeline_barrier2(commands, &vk::DependencyInfo::default().image_memory_barriers(&barriers));
@@ -52,7 +52,7 @@ fn descriptors() -> (vk::PipelineLayout, vk::DescriptorSet) {
     let bindings = [binding.stage_flags(vk::ShaderStageFlags::FRAGMENT)];
     let sizes = [vk::DescriptorPoolSize { ty, descriptor_count: 1 }];
     unsafe {
-        submit(1, |commands| {
+        submit(|commands| {
             device.cmd_copy_buffer_to_image(commands, contents.handle, texture.handle, LAYOUT, &[texture.region]);
         });
         let layout = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
@@ -116,14 +116,14 @@ pub fn draw(vertex: &[u32], fragment: &[u32]) -> Vec<u32> {
     let rendering = vk::RenderingInfo::default().render_area(area).layer_count(1).color_attachments(&attachments);
     let pixels = Buffer::new(&vec![0; (SIDE * SIDE) as usize]);
     unsafe {
-        submit(1, |commands| {
+        submit(|commands| {
             device.cmd_begin_rendering(commands, &rendering);
             device.cmd_bind_pipeline(commands, graphics, pipeline);
             device.cmd_bind_descriptor_sets(commands, graphics, layout, 0, &[set], &[]);
             device.cmd_draw(commands, 3, 1, 0, 0);
             device.cmd_end_rendering(commands);
         });
-        submit(1, |commands| {
+        submit(|commands| {
             device.cmd_copy_image_to_buffer(commands, target.handle, LAYOUT, pixels.handle, &[target.region])
         });
     }
