@@ -1,6 +1,6 @@
 //! Each target's rules, as data.
 
-use crate::ir::{Capability, Module, StorageClass, Version};
+use crate::ir::{Capability, FunctionExt, Module, StorageClass, Version};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 /// Whose rules apply.
@@ -191,6 +191,9 @@ pub(crate) struct Rules {
     /// The capabilities that repair removes.
     dropped: &'static [Capability],
     never_passed: &'static [StorageClass],
+    /// Whether repair has functions name Workgroup variables. They may be arguments, but NVIDIA's driver crashes on a
+    /// `DontInline` function that takes one.
+    pub avoids_workgroup_arguments: bool,
 }
 
 impl Rules {
@@ -201,6 +204,7 @@ impl Rules {
         layout_free: Vec::new(),
         dropped: &[Capability::GenericPointer],
         never_passed: &[],
+        avoids_workgroup_arguments: false,
     };
 
     pub fn new(profile: Profile, module: &Module, keep_variable_pointers: bool) -> Self {
@@ -228,6 +232,8 @@ impl Rules {
             }
         };
         Self {
+            avoids_workgroup_arguments: variable.is_empty()
+                && module.functions.iter().any(FunctionExt::is_never_inlined),
             variable: Some(variable),
             spans_buffers,
             layout_free,
@@ -239,6 +245,11 @@ impl Rules {
     /// Whether pointers are restricted by more than their class.
     pub fn is_strict(&self) -> bool {
         self.variable.is_some()
+    }
+
+    /// Whether the result declares one of the `VariablePointers` capabilities.
+    pub fn keeps_variable_pointers(&self) -> bool {
+        self.variable.as_ref().is_some_and(|classes| !classes.is_empty())
     }
 
     pub fn may_vary(&self, class: StorageClass) -> bool {

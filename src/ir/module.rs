@@ -152,6 +152,7 @@ impl Module {
 pub trait FunctionExt {
     fn id(&self) -> Id;
     fn return_type(&self) -> Id;
+    fn is_never_inlined(&self) -> bool;
     /// The instructions in its blocks, without the labels.
     fn body(&self) -> impl Iterator<Item = &Instruction>;
     fn size(&self) -> usize;
@@ -167,6 +168,11 @@ impl FunctionExt for Function {
 
     fn return_type(&self) -> Id {
         self.def.as_ref().map_or(0, InstructionExt::ty)
+    }
+
+    fn is_never_inlined(&self) -> bool {
+        let control = self.def.as_ref().and_then(|def| def.operands.first());
+        matches!(control, Some(Operand::FunctionControl(control)) if control.contains(spirv::FunctionControl::DONT_INLINE))
     }
 
     fn body(&self) -> impl Iterator<Item = &Instruction> {

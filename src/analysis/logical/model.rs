@@ -208,6 +208,7 @@ impl Logical<'_> {
                 Some((place.pointer, Path::new(), place.root))
             }
             StorageClass::StorageBuffer | StorageClass::Image => None,
+            StorageClass::Workgroup if self.rules.avoids_workgroup_arguments && root.source == Source::Variable => None,
             class if holds_descriptors(class) => None,
             class if root.source == Source::Opaque || !self.rules.may_pass(class) => None,
             class if place.path.is_empty() || root.owner.is_some() && !self.rules.may_vary(class) => {

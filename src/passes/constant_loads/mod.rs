@@ -17,17 +17,16 @@ mod wrap;
 pub use unwrap::unwrap;
 pub use wrap::wrap;
 
-use crate::ir::{Defs, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Op, Operand, Type};
+use crate::ir::{Defs, Function, FunctionExt, Id, Index, Instruction, InstructionExt, Op, Type};
 use rustc_hash::FxHashSet;
 
 /// "STOW". A later format would take another marker.
 const MARKER: u32 = 0x5354_4f57;
 
 fn has_wrapper_shape(index: &Index, function: &Function) -> bool {
-    let never_inlined = matches!(function.def.as_ref().and_then(|def| def.operands.first()), Some(Operand::FunctionControl(control)) if control.contains(spirv::FunctionControl::DONT_INLINE));
     let ([value, marker], [block]) = (function.parameters.as_slice(), function.blocks.as_slice()) else { return false };
     let first = block.instructions.iter().find(|inst| !index.is_informative(inst));
-    never_inlined
+    function.is_never_inlined()
         && first.is_some_and(|first| first.op() == Op::ReturnValue && first.id_at(0) == value.id())
         && value.ty() == function.return_type()
         && index.kind(marker.ty()) == Type::Int { bits: 32, signed: false }
