@@ -186,6 +186,51 @@ fn promotion_says_why_it_leaves_an_array() {
 }
 
 #[test]
+fn only_an_array_that_unrolling_would_keep_in_registers_stays() {
+    let cases = [
+        ("for (uint n = 0; n < 8; n++) a[n] = x;", true),
+        ("for (int n = 7; n >= 0; n--) a[7 - n] = x;", true),
+        ("for (uint m = 0; m < x; m++) for (uint n = 0; n < 4; n++) a[2 * n] += a[2 * n + 1];", true),
+        ("for (uint n = 0; n < 100; n++) a[n % 8] = x;", false),
+        ("for (uint n = 0; n < x % 8; n++) a[n] = x;", false),
+        ("for (uint n = x % 8; n < 8; n++) a[n] = x;", false),
+        ("for (uint n = 0; n < 8; n++) a[(n + x) % 8] = x;", false),
+        ("[[dont_unroll]] for (uint n = 0; n < 8; n++) a[n] = x;", false),
+        ("for (uint n = 0, top = 0; n < 8 && top < 8; n++) if ((x >> n & 1) == 1) a[top++] = x;", false),
+        ("uint top = 0; while (top < 7) { a[top++] = x; if (x % 2 == 0) top++; }", false),
+    ];
+    for (loops, stays) in cases {
+        let body = format!("uint a[8]; for (uint n = 0; n < 8; n++) a[n] = n; {loops} dst[i] = a[2];");
+        let in_variables = shader("#extension GL_EXT_control_flow_attributes : require", &body, &[]);
+        let in_phis = support::bytes(&tools::optimize(&support::words(&in_variables), &["--ssa-rewrite"]));
+        for input in [in_variables, in_phis] {
+            let output = checked(&input, &explaining(&[Pass::PromoteArrays]));
+            assert_eq!(output.changed, !stays, "{loops}");
+            assert_says(&output, if stays { "only short loops index it" } else { "moved `a`" });
+        }
+    }
+}
+
+#[test]
+fn variable_pointers_keep_arrays_out_of_workgroup_memory() {
+    let plain = shader("", "uint a[8]; a[x % 8] = x; dst[i] = a[x % 8];", &["--target-env", "vulkan1.1"]);
+    let text = support::transform(&plain, &Options::default()).to_assembly().unwrap();
+    for capability in ["VariablePointers", "VariablePointersStorageBuffer"] {
+        let input = text.replace("OpCapability Shader", &format!("OpCapability Shader\nOpCapability {capability}"));
+        let mut options = explaining(&ALL);
+        let output = checked(input.as_bytes(), &options);
+        assert!(!output.changed);
+        assert_says(&output, "the module declares variable pointers");
+        options.variable_pointers = false;
+        for passes in [&ALL[..], &[Pass::PromoteArrays, Pass::LowerPointers]] {
+            let output = checked(input.as_bytes(), &options.clone().with_passes(passes.iter().copied()));
+            assert_says(&output, "moved `a`");
+            assert_computes(&output, |x| x);
+        }
+    }
+}
+
+#[test]
 fn a_function_with_255_parameters_cannot_take_the_lane() {
     let parameters: Vec<_> = (0..255).map(|number| format!("uint p{number}")).collect();
     let function = format!("uint f({}) {{ uint a[8]; a[p0] = p1; return a[p2]; }}", parameters.join(", "));

@@ -1,11 +1,10 @@
 //! Whether a web's arrays can be addressed by rows, and what moving them would gain.
 
+use super::loops::Loops;
 use crate::analysis::TypeSet;
 use crate::analysis::layout::{Layout, Size};
 use crate::analysis::variables::{Contents, Operation, Web, Webs, is_dynamic, opaque_types};
-use crate::ir::{
-    BlockExt, Chain, Decoration, Defs, Function, Id, Index, InstructionExt, Op, Type, is_chain, successors,
-};
+use crate::ir::{Chain, Decoration, Defs, Id, Index, InstructionExt, Op, Type, is_chain};
 use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
 use std::cmp::Ordering;
@@ -15,6 +14,8 @@ const COPIED_ELEMENTS: u32 = 1024;
 /// How many times a loop is taken to run, as a shift.
 const LOOP_WEIGHT_BITS: u32 = 3;
 const DEEPEST_WEIGHED_LOOP: u32 = 6;
+/// The longest loop over an array that a driver is taken to unroll.
+const UNROLLED_TURNS: u32 = 64;
 
 pub struct Candidate<'a, 'm> {
     pub web: &'a Web<'m>,
@@ -84,8 +85,8 @@ pub struct Examiner<'a, 'm> {
     laid_out: TypeSet,
     packed: TypeSet,
     vector_lengths: &'static [u32],
-    /// By function, then by block.
-    loop_depths: FxHashMap<usize, Vec<u32>>,
+    /// By function.
+    loops: FxHashMap<usize, Loops>,
 }
 
 impl<'a, 'm> Examiner<'a, 'm> {
@@ -99,7 +100,7 @@ impl<'a, 'm> Examiner<'a, 'm> {
             laid_out: TypeSet::laid_out(index),
             packed: TypeSet::containing(index, |ty| index.has(ty.id(), Decoration::CPacked)),
             vector_lengths: if index.module.is_kernel() { &[2, 3, 4, 8, 16] } else { &[2, 3, 4] },
-            loop_depths: FxHashMap::default(),
+            loops: FxHashMap::default(),
         }
     }
 
@@ -131,6 +132,9 @@ impl<'a, 'm> Examiner<'a, 'm> {
             }
             if !web.operations.iter().any(|operation| is_dynamic(index, operation.inst)) && web.cells.is_empty() {
                 return Err("every index is a constant, so a driver can keep it in registers".into());
+            }
+            if web.cells.is_empty() && web.operations.iter().all(|operation| self.is_fixed_unrolled(operation, rows)) {
+                return Err("only short loops index it, so a driver can unroll them and keep it in registers".into());
             }
             if self.laid_out.contains(element.ty) {
                 return Err("its elements have an explicit layout, which Workgroup memory may not".into());
@@ -212,10 +216,21 @@ impl<'a, 'm> Examiner<'a, 'm> {
         }
     }
 
+    fn loops(&mut self, function: usize) -> &Loops {
+        let index = self.index;
+        self.loops.entry(function).or_insert_with(|| Loops::new(index, &index.module.functions[function]))
+    }
+
+    /// Whether an operation reaches the same element each time, once the loops over `rows` elements are unrolled.
+    fn is_fixed_unrolled(&mut self, operation: &Operation, rows: u32) -> bool {
+        let (index, extent) = (self.index, rows.min(UNROLLED_TURNS).into());
+        let Some(chain) = Chain::of(operation.inst) else { return !is_dynamic(index, operation.inst) };
+        let mut varying = chain.element.into_iter().chain(chain.indices()).filter(|&id| !index.op_of(id).is_constant());
+        varying.all(|id| self.loops(operation.function).is_constant_unrolled(id, extent))
+    }
+
     fn weight(&mut self, access: &Operation) -> u64 {
-        let function = &self.index.module.functions[access.function];
-        let depths = self.loop_depths.entry(access.function).or_insert_with(|| loop_depths(function));
-        1 << (LOOP_WEIGHT_BITS * depths[access.block].min(DEEPEST_WEIGHED_LOOP))
+        1 << (LOOP_WEIGHT_BITS * self.loops(access.function).depths[access.block].min(DEEPEST_WEIGHED_LOOP))
     }
 }
 
@@ -224,22 +239,4 @@ fn check_copy(elements: u32) -> Result<(), String> {
         ..=COPIED_ELEMENTS => Ok(()),
         _ => Err(format!("more than {COPIED_ELEMENTS} of its elements are copied at once")),
     }
-}
-
-/// How many backward branches span each block. Only the order of candidates depends on it.
-fn loop_depths(function: &Function) -> Vec<u32> {
-    let positions: FxHashMap<Id, usize> = function.blocks.iter().map(BlockExt::id).zip(0..).collect();
-    let mut changes = vec![0i64; function.blocks.len() + 1];
-    for (latch, block) in function.blocks.iter().enumerate() {
-        for &header in successors(block).filter_map(|target| positions.get(&target)).filter(|&&header| header <= latch)
-        {
-            changes[header] += 1;
-            changes[latch + 1] -= 1;
-        }
-    }
-    let sum = |depth: &mut i64, change| {
-        *depth += change;
-        Some(*depth as u32)
-    };
-    changes.into_iter().scan(0, sum).collect()
 }

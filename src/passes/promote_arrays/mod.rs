@@ -20,6 +20,7 @@ mod budget;
 mod candidate;
 mod homes;
 mod lane;
+mod loops;
 mod rewrite;
 mod rows;
 
@@ -35,6 +36,8 @@ use homes::Homes;
 use lane::Lanes;
 use rewrite::Rewriter;
 
+const VARIABLE_POINTERS: &str = "the module declares variable pointers, with which some drivers get Workgroup memory wrong; add --no-variable-pointers";
+
 pub fn run(module: &mut Module, context: &mut Context) -> Result<bool> {
     let index = Index::new(module);
     let is_array = |variable: &Variable| index.op_of(variable.ty) == Op::TypeArray;
@@ -47,6 +50,8 @@ pub fn run(module: &mut Module, context: &mut Context) -> Result<bool> {
     let mut examiner = Examiner::new(&index, &layout, &webs);
     let mut editor = Editor::new(&index);
     let mut homes = Homes::new(&index, webs.all.len());
+    // Even unused, they make NVIDIA's driver give wrong values for most kinds of Workgroup variable.
+    let has_variable_pointers = context.rules(module).keeps_variable_pointers();
     let log = &mut context.log;
     let skip = |log: &mut crate::log::Log, variables: &[Variable], why: String| {
         for variable in variables.iter().filter(|variable| is_array(variable)) {
@@ -58,6 +63,7 @@ pub fn run(module: &mut Module, context: &mut Context) -> Result<bool> {
     for web in webs.all.iter().filter(|web| web.variables.iter().any(is_array)) {
         match examiner.examine(web) {
             Ok(candidate) if candidate.components.is_some() => homes.add_vector(&mut editor, candidate, log),
+            Ok(_) if has_variable_pointers => skip(log, &web.variables, VARIABLE_POINTERS.into()),
             Ok(candidate) => larger.push(candidate),
             Err(why) => skip(log, &web.variables, why),
         }

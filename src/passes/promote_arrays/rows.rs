@@ -64,18 +64,32 @@ pub struct Rows<'h, 'a, 'm> {
 }
 
 impl Rows<'_, '_, '_> {
-    /// In slices: the index of the element `step` rows on.
+    /// The index of the element `step` rows on.
     pub fn position(self, body: &mut Body, step: u32) -> Id {
-        let Storage::Slices { lanes, .. } = self.home.storage else { return self.first };
         let row = offset(body, self.first, step);
+        let Storage::Slices { lanes, .. } = self.home.storage else { return row };
         advance(body, self.lane, row, lanes)
     }
 
-    /// In slices: a pointer to the element `step` rows on.
+    /// A pointer to the element `step` rows on.
     pub fn address(self, body: &mut Body, step: u32) -> Id {
+        let class = match self.home.storage {
+            Storage::Vector { pointer, .. } => {
+                body.editor.pointer(pointer).map_or(StorageClass::Function, |to| to.class)
+            }
+            Storage::Slices { .. } => StorageClass::Workgroup,
+        };
         let position = self.position(body, step);
-        let ty = body.editor.pointer_type(StorageClass::Workgroup, self.home.element.ty);
+        let ty = body.editor.pointer_type(class, self.home.element.ty);
         body.apply(Op::AccessChain, ty, [self.variable, position])
+    }
+
+    /// The type and length of a vector that is accessed as a whole. In a shader, a component that is chosen at run
+    /// time is accessed by address instead: `OpVectorInsertDynamic` takes NVIDIA's GPUs up to twice as long.
+    fn whole_vector(self, body: &Body) -> Option<(Id, u32)> {
+        let Storage::Vector { ty, components, .. } = self.home.storage else { return None };
+        let is_kernel = body.editor.index.module.pointer_bits().is_some();
+        (is_kernel || body.editor.integer(self.first).is_some()).then_some((ty, components))
     }
 
     /// In a vector: the operand for the component `step` rows on.
@@ -87,7 +101,7 @@ impl Rows<'_, '_, '_> {
 
     pub fn read(self, body: &mut Body, count: u32) -> Ids {
         let element = self.home.element.ty;
-        let Storage::Vector { ty, components, .. } = self.home.storage else {
+        let Some((ty, components)) = self.whole_vector(body) else {
             let load = |step| {
                 let address = self.address(body, step);
                 body.apply(Op::Load, element, [address])
@@ -103,7 +117,7 @@ impl Rows<'_, '_, '_> {
     }
 
     pub fn write(self, body: &mut Body, values: Ids) {
-        let Storage::Vector { ty, components, .. } = self.home.storage else {
+        let Some((ty, components)) = self.whole_vector(body) else {
             for (step, value) in (0..).zip(values) {
                 let address = self.address(body, step);
                 body.store(address, value);
