@@ -5,10 +5,9 @@
 
 use super::{Editor, Handles, loads_variable, makes_handle};
 use crate::ir::{
-    Block, BlockExt, DebugOp, Decoration, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, id_operands,
-    instruction,
+    Block, BlockExt, DebugOp, Decoration, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, ScratchMap,
+    id_operands, instruction,
 };
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 const LONG_BLOCK: usize = 4096;
@@ -21,7 +20,8 @@ pub struct Body<'e, 'i, 'm> {
     instructions: Vec<Instruction>,
     /// The label of the block being written, and the position of its first piece.
     original: (Id, usize),
-    last_pieces: FxHashMap<Id, Id>,
+    /// The label of each block that was split, and of the piece that it ends in.
+    last_pieces: Vec<(Id, Id)>,
     /// The scope and the line in effect. Both end with their block.
     debug_state: [Option<Instruction>; 2],
     /// This block's images and samplers.
@@ -68,7 +68,7 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
             label: 0,
             instructions: Vec::new(),
             original: (0, 0),
-            last_pieces: FxHashMap::default(),
+            last_pieces: Vec::new(),
             debug_state: [None, None],
             handles: Handles::default(),
             structured,
@@ -276,7 +276,7 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
                 self.restore_loop_header(merge);
             }
             if self.instructions.last().is_none_or(|terminator| terminator.successors().next().is_some()) {
-                self.last_pieces.insert(header, self.label);
+                self.last_pieces.push((header, self.label));
             }
         }
         self.close_piece();
@@ -314,17 +314,20 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
     }
 
     /// The blocks. `incoming` supplies the pairs of the phis that were pushed without any.
-    pub fn finish(mut self, mut incoming: FxHashMap<Id, Ids>) -> Vec<Block> {
+    pub fn finish(mut self, incoming: &ScratchMap<Ids>) -> Vec<Block> {
         if self.last_pieces.is_empty() && incoming.is_empty() {
             return self.blocks;
         }
+        self.last_pieces.sort_unstable();
         for phi in self.blocks.iter_mut().flat_map(|block| &mut block.instructions).filter(|inst| inst.op() == Op::Phi)
         {
             if phi.operands.is_empty() {
-                phi.operands = id_operands(incoming.remove(&phi.id()).unwrap_or_default());
+                phi.operands = id_operands(incoming.get(phi.id()).map_or(&[][..], |pairs| pairs).iter().copied());
             }
             for predecessor in phi.operands.iter_mut().skip(1).step_by(2).filter_map(Operand::id_ref_any_mut) {
-                *predecessor = self.last_pieces.get(predecessor).copied().unwrap_or(*predecessor);
+                if let Ok(at) = self.last_pieces.binary_search_by_key(predecessor, |&(block, _)| block) {
+                    *predecessor = self.last_pieces[at].1;
+                }
             }
         }
         self.blocks

@@ -3,7 +3,6 @@
 use super::{Body, Editor, Edits, Plan, drop_dangling, planned};
 use crate::diag::Result;
 use crate::ir::{Block, BlockExt, Function, FunctionExt, Id, Instruction, Module};
-use rustc_hash::FxHashMap;
 
 /// An instruction, and where it stands.
 #[derive(Clone, Copy)]
@@ -47,7 +46,7 @@ impl Rewritten {
                 }
                 body.end();
             }
-            bodies.push((position, body.finish(FxHashMap::default())));
+            bodies.push((position, body.finish(&Default::default())));
         }
         Self::new(editor, bodies)
     }

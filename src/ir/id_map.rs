@@ -93,6 +93,10 @@ impl<T> ScratchMap<T> {
         self.entries.iter_mut().map(|(_, value)| value)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
     pub fn clear(&mut self) {
         self.entries.clear();
     }

@@ -8,11 +8,11 @@ use crate::analysis::flow::{Flow, Instance, Node};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{Body, Editor, Pruner};
 use crate::ir::{
-    BlockExt, Defs, Function, FunctionExt, Id, Ids, Instruction, InstructionExt, Op, Operand, id_operands, instruction,
-    reachable_blocks,
+    BlockExt, Defs, Function, FunctionExt, Id, Ids, Instruction, InstructionExt, Op, Operand, ScratchMap, id_operands,
+    instruction, reachable_blocks,
 };
 use crate::limits;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 use std::cell::OnceCell;
 
@@ -69,15 +69,24 @@ pub fn unpack(body: &mut Body, element: Id, packed: Id, count: usize) -> Ids {
     }
 }
 
+/// Tables that serve each function in turn. Unlike hash tables, they keep to the cache in a long one.
+#[derive(Default)]
+pub struct Scratch<'m> {
+    pruner: Pruner,
+    /// The ids of each pointer phi's carriers.
+    phi_ids: ScratchMap<Ids>,
+    /// For each of those carriers, its pairs of value and predecessor.
+    incoming: ScratchMap<Ids>,
+    /// What each block hands to the pointer phis of its successors.
+    outgoing: ScratchMap<SmallVec<[(&'m Instruction, Node, Id); 1]>>,
+}
+
 struct Writer<'a, 'i, 'm, L> {
     lowering: L,
     flow: &'a Flow<'i, 'm>,
     callees: &'a Callees,
     instance: Instance,
-    /// The ids of each pointer phi's carriers.
-    phi_ids: FxHashMap<Id, Ids>,
-    /// For each of those carriers, its pairs of value and predecessor.
-    incoming: FxHashMap<Id, Ids>,
+    scratch: &'a mut Scratch<'m>,
     reachable: OnceCell<FxHashSet<Id>>,
 }
 
@@ -88,34 +97,27 @@ pub fn write<'e, 'i: 'e, 'm: 'i>(
     flow: &Flow<'i, 'm>,
     callees: &Callees,
     instance: Instance,
-    pruner: &mut Pruner,
+    scratch: &mut Scratch<'m>,
     optional: impl Fn(&Instruction) -> bool,
 ) -> Result<Option<Function>> {
     let original = flow.function(instance);
-    let mut writer = Writer {
-        lowering,
-        flow,
-        callees,
-        instance,
-        phi_ids: FxHashMap::default(),
-        incoming: FxHashMap::default(),
-        reachable: OnceCell::new(),
-    };
+    let mut writer = Writer { lowering, flow, callees, instance, scratch, reachable: OnceCell::new() };
     if callees.is_alone(flow, instance) && writer.needs_nothing()? {
         writer.lowering.body().keep(flow.index.function_size(flow.position(instance)));
         return Ok(None);
     }
     let located = |inst: &Instruction, error: Diagnostic| error.at(flow.index.locate(inst));
     let (def, parameters) = writer.signature(original)?;
-    // What each block hands to the pointer phis of its successors.
-    let mut outgoing = FxHashMap::<Id, SmallVec<[(&Instruction, Node, Id); 1]>>::default();
+    writer.scratch.incoming.clear();
+    writer.scratch.phi_ids.clear();
+    writer.scratch.outgoing.clear();
     let blocks = if flow.index.has_opcode(|op| op == Op::Phi) { &original.blocks[..] } else { &[] };
     for phi in blocks.iter().flat_map(|block| &block.instructions).filter(|inst| inst.op() == Op::Phi) {
         if let Some(node) = flow.node(Some(instance), phi.id()) {
             let carriers = writer.lowering.carriers(node, phi.ty())?;
             let ids = writer.ids_for(phi.id(), &carriers);
-            writer.phi_ids.insert(phi.id(), ids);
-            phi.incoming().for_each(|(value, block)| outgoing.entry(block).or_default().push((phi, node, value)));
+            writer.scratch.phi_ids.insert(phi.id(), ids);
+            phi.incoming().for_each(|(value, block)| writer.scratch.outgoing.entry(block).push((phi, node, value)));
         }
     }
     writer.lowering.body().reserve_blocks(original.blocks.len());
@@ -123,12 +125,12 @@ pub fn write<'e, 'i: 'e, 'm: 'i>(
         writer.lowering.body().begin(block.id());
         writer.lowering.body().reserve_instructions(block.instructions.len());
         let last = block.instructions.len() - 1;
-        let has_successors_with_phis = outgoing.contains_key(&block.id());
+        let has_successors_with_phis = writer.scratch.outgoing.get(block.id()).is_some();
         let exit = has_successors_with_phis
             .then(|| block.instructions.iter().position(InstructionExt::is_merge).unwrap_or(last));
         for (position, inst) in block.instructions.iter().enumerate() {
             if Some(position) == exit {
-                for (phi, node, value) in outgoing.remove(&block.id()).unwrap_or_default() {
+                for (phi, node, value) in std::mem::take(writer.scratch.outgoing.entry(block.id())) {
                     writer.hand_over(phi, node, value, block.id()).map_err(|error| located(phi, error))?;
                 }
             }
@@ -143,10 +145,10 @@ pub fn write<'e, 'i: 'e, 'm: 'i>(
     let mut function = Function {
         def,
         parameters,
-        blocks: writer.lowering.into_body().finish(writer.incoming),
+        blocks: writer.lowering.into_body().finish(&writer.scratch.incoming),
         end: original.end.clone(),
     };
-    pruner.prune(&mut function, |inst| inst.id() >= bound || optional(inst));
+    scratch.pruner.prune(&mut function, |inst| inst.id() >= bound || optional(inst));
     Ok(Some(function))
 }
 
@@ -254,10 +256,8 @@ impl<'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'_, 'i, 'm, L> {
             let carriers = self.lowering.carriers(node, phi.ty())?;
             parts = Ok(carriers.iter().map(|carrier| self.lowering.body().editor.undef(carrier.ty)).collect());
         }
-        self.phi_ids[&phi.id()]
-            .iter()
-            .zip(parts?)
-            .for_each(|(&id, part)| self.incoming.entry(id).or_default().extend([part, block]));
+        let Scratch { phi_ids, incoming, .. } = self.scratch;
+        phi_ids.entry(phi.id()).iter().zip(parts?).for_each(|(&id, part)| incoming.entry(id).extend([part, block]));
         Ok(())
     }
 
@@ -282,7 +282,7 @@ impl<'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'_, 'i, 'm, L> {
                 Ok(())
             }
             (Op::Phi, Some(node)) => {
-                let ids = self.phi_ids[&inst.id()].clone();
+                let ids = self.scratch.phi_ids.entry(inst.id()).clone();
                 for (carrier, &id) in self.lowering.carriers(node, inst.ty())?.iter().zip(&ids) {
                     self.lowering.body().push(instruction(Op::Phi, Some(carrier.ty), Some(id), Vec::new()));
                 }

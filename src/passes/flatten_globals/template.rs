@@ -147,5 +147,5 @@ fn isolate_sites(editor: &mut Editor, blocks: Vec<Block>, is_site: impl Fn(&Inst
         }
         body.end();
     }
-    body.finish(FxHashMap::default())
+    body.finish(&Default::default())
 }

@@ -142,7 +142,7 @@ fn rewrite_all<'i, 'm>(
             .global_variable(variable)
             .map_err(|error| error.at(flow.index.locate(variable)))?;
     }
-    let mut pruner = edit::Pruner::default();
+    let mut scratch = lowering::Scratch::default();
     let mut emitted = functions::emit(
         flow,
         bottom_up,
@@ -154,7 +154,7 @@ fn rewrite_all<'i, 'm>(
                 matches!(flow.index.kind(inst.ty()), Type::Pointer(_) | Type::Handle)
                     && flow.node(Some(instance), inst.id()).is_some()
             };
-            let function = lowering::write(rewriter, flow, callees, instance, &mut pruner, |inst| {
+            let function = lowering::write(rewriter, flow, callees, instance, &mut scratch, |inst| {
                 is_address(inst) && !plan.is_real_variable_pointer(instance, inst)
             })?;
             Ok(function.map(|function| functions::Written { function, distinction: plan.chosen_buffers(instance) }))

@@ -79,7 +79,7 @@ fn rewrite_all(
     edit::retag_debug_pointers(&mut editor, StorageClass::Generic, StorageClass::CrossWorkgroup);
     let (mut constants, mut forms) = Default::default();
     Rewriter::new(&plan, &Default::default(), &mut constants, &mut editor, None).globals()?;
-    let mut pruner = edit::Pruner::default();
+    let mut scratch = lowering::Scratch::default();
     let mut emitted = functions::emit(
         flow,
         &bottom_up,
@@ -87,8 +87,9 @@ fn rewrite_all(
         |import| !roots.is_released(import),
         |editor, callees, instance| {
             let rewriter = Rewriter::new(&plan, &constants, &mut forms, editor, Some(instance));
-            let function =
-                lowering::write(rewriter, flow, callees, instance, &mut pruner, |inst| inst.op() == Op::ConvertPtrToU)?;
+            let function = lowering::write(rewriter, flow, callees, instance, &mut scratch, |inst| {
+                inst.op() == Op::ConvertPtrToU
+            })?;
             Ok(function.map(|function| functions::Written { function, distinction: Vec::new() }))
         },
     )?;
