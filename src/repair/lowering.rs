@@ -3,10 +3,11 @@
 //! A pointer travels as one or more plain values, its *carriers*. Parameters, calls, returns, phis
 //! and selects only move those around, so they are the same for every addressing model.
 
+use super::carriers::{Carrier, Carriers, Returned, Slots};
 use super::functions::Callees;
 use crate::analysis::flow::{Flow, Instance, Node};
 use crate::diag::{Diagnostic, Result};
-use crate::edit::{Body, Editor, Pruner};
+use crate::edit::{Body, Pruner};
 use crate::ir::{
     BlockExt, Defs, Function, FunctionExt, Id, Ids, Instruction, InstructionExt, Op, Operand, ScratchMap, id_operands,
     instruction, reachable_blocks,
@@ -15,15 +16,6 @@ use crate::limits;
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 use std::cell::OnceCell;
-
-#[derive(Clone, Copy)]
-pub struct Carrier {
-    pub ty: Id,
-    /// What is added to the pointer's name. With `None` it is still the same value, and keeps its id.
-    pub suffix: Option<&'static str>,
-}
-
-pub type Carriers = SmallVec<[Carrier; 4]>;
 
 pub trait Lowering<'e, 'i: 'e, 'm: 'i>: Sized {
     fn body(&mut self) -> &mut Body<'e, 'i, 'm>;
@@ -41,34 +33,6 @@ pub trait Lowering<'e, 'i: 'e, 'm: 'i>: Sized {
     fn instruction(&mut self, inst: &'m Instruction, result: Option<Node>) -> Result<()>;
 }
 
-/// The type that holds `count` values of one type.
-pub fn packed_type(editor: &mut Editor, element: Id, count: usize) -> Id {
-    match count {
-        0 | 1 => element,
-        2..=4 => editor.vector_type(element, count as u32),
-        _ => editor.array_type(element, count as u32),
-    }
-}
-
-pub fn pack(body: &mut Body, element: Id, parts: Ids) -> Id {
-    match parts[..] {
-        [] => body.editor.constant(element, 0),
-        [only] => only,
-        _ => {
-            let ty = packed_type(body.editor, element, parts.len());
-            body.composite(ty, &parts)
-        }
-    }
-}
-
-pub fn unpack(body: &mut Body, element: Id, packed: Id, count: usize) -> Ids {
-    if count == 1 {
-        smallvec![packed]
-    } else {
-        (0..count as u32).map(|part| body.extract(element, packed, part)).collect()
-    }
-}
-
 /// Tables that serve each function in turn. Unlike hash tables, they keep to the cache in a long one.
 #[derive(Default)]
 pub struct Scratch<'m> {
@@ -79,6 +43,7 @@ pub struct Scratch<'m> {
     incoming: ScratchMap<Ids>,
     /// What each block hands to the pointer phis of its successors.
     outgoing: ScratchMap<SmallVec<[(&'m Instruction, Node, Id); 1]>>,
+    slots: Slots,
 }
 
 struct Writer<'a, 'i, 'm, L> {
@@ -200,17 +165,10 @@ impl<'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'_, 'i, 'm, L> {
         carriers.iter().map(id_for).collect()
     }
 
-    /// The carriers that an instance returns, and the one type that holds them.
-    fn result(&mut self, instance: Instance) -> Result<(Carriers, Id)> {
-        let declared = self.flow.function(instance).return_type();
-        let Some(node) = self.flow.returned(instance) else { return Ok((Carriers::new(), declared)) };
-        let carriers = self.lowering.carriers(node, declared)?;
-        let editor = &mut self.lowering.body().editor;
-        let ty = match carriers.first() {
-            Some(first) => packed_type(editor, first.ty, carriers.len()),
-            None => editor.void(),
-        };
-        Ok((carriers, ty))
+    fn result(&mut self, instance: Instance) -> Result<Returned> {
+        let function = self.flow.function(instance);
+        let carriers = self.flow.returned(instance).map(|node| self.lowering.carriers(node, function.return_type()));
+        Ok(Returned::new(self.lowering.body().editor, function, carriers.transpose()?))
     }
 
     fn signature(&mut self, original: &'m Function) -> Result<(Option<Instruction>, Vec<Instruction>)> {
@@ -237,7 +195,7 @@ impl<'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'_, 'i, 'm, L> {
                 limits::PARAMETERS
             )));
         }
-        let result = self.result(self.instance)?.1;
+        let result = self.result(self.instance)?.ty;
         let mut def = original.def.clone();
         if let Some(def) = &mut def {
             def.result_type = Some(result);
@@ -270,15 +228,7 @@ impl<'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'_, 'i, 'm, L> {
             (Op::ReturnValue, _) if let Some(node) = self.flow.returned(self.instance) => {
                 let parts =
                     self.lowering.split(inst.id_at(0), node, self.flow.function(self.instance).return_type())?;
-                let (carriers, _) = self.result(self.instance)?;
-                let body = self.lowering.body();
-                let value = carriers.first().map(|first| pack(body, first.ty, parts));
-                body.push(instruction(
-                    if value.is_some() { Op::ReturnValue } else { Op::Return },
-                    None,
-                    None,
-                    id_operands(value),
-                ));
+                self.result(self.instance)?.give(self.lowering.body(), &mut self.scratch.slots, parts);
                 Ok(())
             }
             (Op::Phi, Some(node)) => {
@@ -321,7 +271,7 @@ impl<'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'_, 'i, 'm, L> {
                 None => operands.push(argument),
             }
         }
-        let (carriers, ty) = self.result(callee)?;
+        let returned = self.result(callee)?;
         let Some(node) = self.flow.returned(callee) else {
             self.lowering.body().push(instruction(
                 Op::FunctionCall,
@@ -331,14 +281,14 @@ impl<'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'_, 'i, 'm, L> {
             ));
             return Ok(());
         };
-        let id = if carriers.len() == 1 {
-            self.ids_for(inst.id(), &carriers)[0]
+        let id = if returned.carriers.len() == 1 {
+            self.ids_for(inst.id(), &returned.carriers)[0]
         } else {
             self.lowering.body().editor.fresh()
         };
         let body = self.lowering.body();
-        body.push(instruction(Op::FunctionCall, Some(ty), Some(id), id_operands(operands)));
-        let parts = carriers.first().map_or(Ids::new(), |first| unpack(body, first.ty, id, carriers.len()));
+        body.push(instruction(Op::FunctionCall, Some(returned.ty), Some(id), id_operands(operands)));
+        let parts = returned.take(body, &mut self.scratch.slots, id);
         self.lowering.bind(inst.id(), node, code.return_type(), &parts)
     }
 }

@@ -4,6 +4,7 @@
 //! point. Each instance is then written out with every pointer in its cheapest legal form. The two
 //! passes differ only in their [`Rules`], and in whether a pointer may become integers.
 
+mod carriers;
 mod functions;
 mod logical;
 mod lowering;

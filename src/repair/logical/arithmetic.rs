@@ -9,6 +9,7 @@ use crate::edit::Body;
 use crate::ir::{
     Chain, Defs, Id, Ids, Index, Instruction, InstructionExt, Op, Operand, Type, id_operands, instruction, is_cast,
 };
+use crate::repair::carriers::{packed_type, unpack};
 
 /// Indices keep their meaning in the `actual` pointee only if the arrays that they pass are as long as declared.
 fn check_lengths(index: &Index, chain: Chain, mut actual: Id) -> Result<()> {
@@ -92,12 +93,12 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
                 let vector = if coordinates == 1 {
                     None
                 } else {
-                    Some(crate::repair::lowering::packed_type(self.body.editor, uint, coordinates as usize))
+                    Some(packed_type(self.body.editor, uint, coordinates as usize))
                 };
                 let packed = vector
                     .filter(|&vector| vector != ty)
                     .map_or(inst.id_at(1), |vector| self.body.apply(Op::Bitcast, vector, [inst.id_at(1)]));
-                indices.extend(crate::repair::lowering::unpack(&mut self.body, uint, packed, coordinates as usize));
+                indices.extend(unpack(&mut self.body, uint, packed, coordinates as usize));
                 indices.extend(sample.then(|| inst.id_at(2)));
             }
             (None, _) => {}

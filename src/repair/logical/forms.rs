@@ -9,7 +9,7 @@ use crate::diag::{Diagnostic, Result};
 use crate::edit::Editor;
 use crate::ir::{Applied, Defs, Id, IdMap, Ids, Pointer, StorageClass};
 use crate::limits;
-use crate::repair::lowering::packed_type;
+use crate::repair::carriers::packed_type;
 use rustc_hash::FxHashMap;
 
 /// Shared by all instances, so that they agree.

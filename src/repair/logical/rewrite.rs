@@ -10,7 +10,8 @@ use crate::edit::{Body, Editor};
 use crate::ir::{
     Chain, Decoration, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, Pointer, ScratchMap, is_cast, is_chain,
 };
-use crate::repair::lowering::{Carrier, Carriers, Lowering};
+use crate::repair::carriers::{Carrier, Carriers};
+use crate::repair::lowering::Lowering;
 use bumpalo::Bump;
 use smallvec::smallvec;
 

@@ -6,7 +6,7 @@ use crate::analysis::flow::{Node, Origin};
 use crate::analysis::logical::{Descriptor, Shape, Source, Step};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Defs, Id, Ids, Instruction, Op, Pointer};
-use crate::repair::lowering;
+use crate::repair::carriers;
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy)]
@@ -142,7 +142,7 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
             return self.native_as(value, ty);
         }
         let (integers, uint) = (self.integers(value, self.plan.webs.group(node).shape)?, self.body.editor.uint_type());
-        Ok(lowering::pack(&mut self.body, uint, integers))
+        Ok(carriers::pack(&mut self.body, uint, integers))
     }
 
     pub fn unpack(&mut self, packed: Id, node: Node) -> Result<Located<'p>> {
@@ -150,7 +150,7 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
             return self.real(node, packed);
         }
         let (shape, uint) = (self.plan.webs.group(node).shape, self.body.editor.uint_type());
-        let integers = lowering::unpack(&mut self.body, uint, packed, shape.len() as usize);
+        let integers = carriers::unpack(&mut self.body, uint, packed, shape.len() as usize);
         let mut value = self.of_integers(node, shape, &integers);
         value.indices = &value.indices[(shape.indices - Forms::own_shape(self.plan, node).indices) as usize..];
         Ok(value)
@@ -221,7 +221,7 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
             let sample = if has_sample { coordinates.pop() } else { None }.unwrap_or_else(|| self.body.editor.uint(0));
             let (uint, ty) =
                 (self.body.editor.uint_type(), self.body.editor.pointer_type(pointer.class, pointer.pointee));
-            let coordinates = lowering::pack(&mut self.body, uint, coordinates);
+            let coordinates = carriers::pack(&mut self.body, uint, coordinates);
             native = Native { id: self.body.apply(Op::ImageTexelPointer, ty, [native.id, coordinates, sample]), ty };
             self.inherit_non_uniform(value, native.id);
         }

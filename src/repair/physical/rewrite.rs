@@ -11,7 +11,8 @@ use crate::ir::{
     Chain, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, ScratchMap, StorageClass, Type, id_operands,
     instruction, is_cast,
 };
-use crate::repair::lowering::{Carrier, Carriers, Lowering};
+use crate::repair::carriers::{Carrier, Carriers};
+use crate::repair::lowering::Lowering;
 use smallvec::smallvec;
 
 /// Without an instance, it rewrites the module-scope constants and variables.
