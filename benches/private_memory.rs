@@ -30,9 +30,12 @@ fn main() {
 
 fn measure(driver: &str, suffix: &str) {
     let dispatch = Dispatch::repeated(if vulkan::wants_hardware() { 1 << 16 } else { 1 << 8 });
-    for (name, pass) in
-        [("histogram", Pass::PromoteArrays), ("traversal", Pass::PromoteArrays), ("lookup", Pass::HoistTables)]
-    {
+    for (name, pass) in [
+        ("histogram", Pass::PromoteArrays),
+        ("traversal", Pass::PromoteArrays),
+        ("sort", Pass::PromoteArrays),
+        ("lookup", Pass::HoistTables),
+    ] {
         let path = |suffix| support::repository(&format!("shaders/private_memory/{name}{suffix}.spv"));
         let before = support::words(&std::fs::read(path(suffix)).unwrap());
         let after = support::run_passes(&before, &[pass]);

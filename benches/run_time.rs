@@ -26,20 +26,17 @@ fn inlined_twin(module: &[u32]) -> Option<Vec<u32>> {
     Some(support::words(&output.stdout)).filter(|twin| output.status.success() && tools::validate(twin).is_ok())
 }
 
-/// Prints the best times of the two, taken in turns so that both meet the same machine.
-fn compare(name: &str, modules: [&[u32]; 2], dispatch: &Dispatch) {
-    let mut best = [Duration::MAX; 2];
+/// Prints the best time of each, and its ratio to the last. They take turns, so that all meet the same machine.
+fn compare<const N: usize>(name: &str, modules: [&[u32]; N], dispatch: &Dispatch) {
+    let mut best = [Duration::MAX; N];
     for _ in 0..3 {
         for (module, best) in modules.iter().zip(&mut best) {
             *best = dispatch.time(module).1.min(*best);
         }
     }
-    println!(
-        "| {name} | {} | {} | {:.2}x |",
-        measure::milliseconds(best[0]),
-        measure::milliseconds(best[1]),
-        best[0].div_duration_f64(best[1])
-    );
+    let base = best[N - 1];
+    let ratios: String = best[..N - 1].iter().map(|time| format!(" {:.2}x |", time.div_duration_f64(base))).collect();
+    println!("| {name} | {} |{ratios}", measure::milliseconds(base));
 }
 
 fn main() {
@@ -61,17 +58,21 @@ fn main() {
         vulkan::use_current_lavapipe();
         println!("{}", vulkan::GPU.name);
     }
-    println!(
-        "\n| {} | ratio |\n| --- | --- | --- | --- |",
-        if is_shaders { "shader | repaired | inlined twin" } else { "kernel | repaired | input" }
-    );
+    match is_shaders {
+        true => {
+            println!("\n| shader | inlined twin | repaired | and without `DontInline` |\n| --- | --- | --- | --- |")
+        }
+        false => println!("\n| kernel | input | repaired |\n| --- | --- | --- |"),
+    }
     for path in support::files("shaders/vulkan", "spv").into_iter().filter(|_| is_shaders) {
         let (input, output) = repaired(&path);
         // A twin that computes something else is no twin.
         if let Some(twin) =
             inlined_twin(&input).filter(|twin| Dispatch::standard().run(twin) == support::expected(&path))
         {
-            compare(&path.file_stem().unwrap().to_string_lossy(), [&output, &twin], &dispatch);
+            // On a GPU a call that stays one costs far more than anything that repair adds.
+            let inlinable = tools::optimize(&output, &["--skip-validation", "--remove-dont-inline"]);
+            compare(&path.file_stem().unwrap().to_string_lossy(), [&output, &inlinable, &twin], &dispatch);
         }
     }
     for name in ["hot_loops_static", "hot_loops_tagged"].into_iter().filter(|_| !is_shaders) {

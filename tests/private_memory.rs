@@ -59,7 +59,9 @@ fn assert_computes(output: &Output, expected: impl Fn(u32) -> u32) {
 #[test]
 fn the_benchmark_shaders_lose_their_private_arrays() {
     let options = explaining(&ALL);
-    for (name, said) in [("histogram", "for 64 lanes"), ("traversal", "for 64 lanes"), ("lookup", "hoisted")] {
+    for (name, said) in
+        [("histogram", "for 64 lanes"), ("traversal", "for 64 lanes"), ("sort", "for 64 lanes"), ("lookup", "hoisted")]
+    {
         let path = |suffix| support::repository(&format!("shaders/private_memory/{name}{suffix}.spv"));
         for suffix in ["", "_kernel"] {
             let output = checked(&std::fs::read(path(suffix)).unwrap(), &options);

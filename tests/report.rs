@@ -169,8 +169,8 @@ fn a_folder_is_summed_up() {
     let output = command(&["shaders/private_memory"], &[]);
     let lines: Vec<_> = text(&output.stdout).lines().collect();
     assert!(lines[1].contains("indexable: u32[64]") && lines[1].ends_with("lookup.spv"), "{lines:#?}");
-    assert!(lines.iter().any(|line| line.starts_with("7 modules with 7 entry points")));
-    assert_eq!(text(&command(&["--each", "shaders/private_memory"], &[]).stdout).matches("Entry point ").count(), 7);
+    assert!(lines.iter().any(|line| line.starts_with("9 modules with 9 entry points")));
+    assert_eq!(text(&command(&["--each", "shaders/private_memory"], &[]).stdout).matches("Entry point ").count(), 9);
 }
 
 const LIBRARY: &str =
