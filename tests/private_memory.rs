@@ -198,12 +198,14 @@ fn only_an_array_that_unrolling_would_keep_in_registers_stays() {
         ("for (uint n = x % 8; n < 8; n++) a[n] = x;", false),
         ("for (uint n = 0; n < 8; n++) a[(n + x) % 8] = x;", false),
         ("[[dont_unroll]] for (uint n = 0; n < 8; n++) a[n] = x;", false),
+        ("[[dont_unroll, dependency_length(2)]] for (uint n = 0; n < 8; n++) a[n] = x;", false),
         ("for (uint n = 0, top = 0; n < 8 && top < 8; n++) if ((x >> n & 1) == 1) a[top++] = x;", false),
         ("uint top = 0; while (top < 7) { a[top++] = x; if (x % 2 == 0) top++; }", false),
     ];
     for (loops, stays) in cases {
         let body = format!("uint a[8]; for (uint n = 0; n < 8; n++) a[n] = n; {loops} dst[i] = a[2];");
-        let in_variables = shader("#extension GL_EXT_control_flow_attributes : require", &body, &[]);
+        let in_variables =
+            shader("#extension GL_EXT_control_flow_attributes : require", &body, &["--target-env", "vulkan1.1"]);
         let in_phis = support::bytes(&tools::optimize(&support::words(&in_variables), &["--ssa-rewrite"]));
         for input in [in_variables, in_phis] {
             let output = checked(&input, &explaining(&[Pass::PromoteArrays]));

@@ -54,7 +54,7 @@ impl Loops {
 }
 
 fn forbids_unrolling(inst: &Instruction) -> bool {
-    matches!(inst.operands.last(), Some(Operand::LoopControl(control)) if control.contains(spirv::LoopControl::DONT_UNROLL))
+    matches!(inst.operands.get(2), Some(Operand::LoopControl(control)) if control.contains(spirv::LoopControl::DONT_UNROLL))
 }
 
 /// The local that a value was loaded from, or else the value.
@@ -77,14 +77,13 @@ fn counters(index: &Index, function: &Function, latches: &[usize]) -> FxHashMap<
         function.body().filter(may_count).map(|inst| (inst.id(), Counter::default())).collect();
     let magnitude = |constant| index.signed_integer(constant).map(i64::unsigned_abs);
     // A step that not every turn of the loop takes depends on data, as a stack's depth does.
-    let assign = |counters: &mut FxHashMap<Id, Counter>, id, value, is_each_turn: bool| match (
-        counters.get_mut(&id),
-        magnitude(value),
-    ) {
-        (None, _) => {}
-        (Some(counter), Some(start)) => counter.extent = counter.extent.max(start),
-        (Some(counter), None) if is_each_turn && stepped_from(index, value) == Some(id) => counter.is_stepped = true,
-        _ => drop(counters.remove(&id)),
+    let assign = |counters: &mut FxHashMap<Id, Counter>, id, value, is_each_turn: bool| {
+        let Some(counter) = counters.get_mut(&id) else { return };
+        match magnitude(value) {
+            Some(start) => counter.extent = counter.extent.max(start),
+            None if is_each_turn && stepped_from(index, value) == Some(id) => counter.is_stepped = true,
+            None => drop(counters.remove(&id)),
+        }
     };
     for (at, block) in function.blocks.iter().enumerate() {
         let is_latch = latches.binary_search(&at).is_ok();
