@@ -26,7 +26,7 @@ pub struct Body<'e, 'i, 'm> {
     debug_state: [Option<Instruction>; 2],
     /// This block's images and samplers.
     handles: Handles,
-    structured: bool,
+    is_shader: bool,
     /// The first id that may still be renamed.
     settled: Id,
     /// Whether every image that is loaded is in a descriptor, whatever its pointer was declared as.
@@ -60,7 +60,7 @@ fn selection_merge(merge: Id) -> Instruction {
 
 impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
     pub fn new(editor: &'e mut Editor<'i, 'm>) -> Self {
-        let structured = !editor.index.module.is_kernel();
+        let is_shader = !editor.index.module.is_kernel();
         Self {
             settled: editor.index.module.header.bound,
             editor,
@@ -71,7 +71,7 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
             last_pieces: Vec::new(),
             debug_state: [None, None],
             handles: Handles::default(),
-            structured,
+            is_shader,
             loads_only_descriptors: false,
         }
     }
@@ -130,7 +130,7 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
         }
         // A kernel's images are all arguments, which it may keep anywhere.
         if inst.op() != Op::Load
-            || self.structured && (self.loads_only_descriptors || !loads_variable(self.editor, &inst))
+            || self.is_shader && (self.loads_only_descriptors || !loads_variable(self.editor, &inst))
         {
             self.handles.note(self.editor, &inst, self.label);
         }
@@ -222,7 +222,7 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
             }
         };
         self.blocks.reserve(cases.len() + 2);
-        self.instructions.extend(self.structured.then(|| selection_merge(fork.merge)));
+        self.instructions.extend(self.editor.index.is_structured.then(|| selection_merge(fork.merge)));
         self.instructions.push(terminator);
         self.close_piece();
         fork

@@ -13,6 +13,8 @@ pub struct Index<'m> {
     pub module: &'m Module,
     /// [`Module::instruction_count`], without the walk.
     pub size: usize,
+    /// [`Module::is_structured`], without the search.
+    pub is_structured: bool,
     function_sizes: Vec<usize>,
     defs: IdMap<Definition<'m>>,
     pointers: IdMap<Option<Pointer>>,
@@ -144,6 +146,7 @@ impl<'m> Index<'m> {
         Self {
             module,
             size,
+            is_structured: module.is_structured(),
             function_sizes,
             defs,
             pointers,

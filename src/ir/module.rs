@@ -70,6 +70,15 @@ impl Module {
         self.declares(Capability::Kernel) || model == Some(&Operand::MemoryModel(spirv::MemoryModel::OpenCL))
     }
 
+    /// Whether branches need merge blocks. They do in a kernel too, if it declares or implies `Shader`.
+    pub fn is_structured(&self) -> bool {
+        fn implies_shader(capability: &Operand) -> bool {
+            *capability == Operand::Capability(Capability::Shader)
+                || capability.required_capabilities().into_iter().any(|next| implies_shader(&Operand::Capability(next)))
+        }
+        !self.is_kernel() || self.capabilities.iter().flat_map(|inst| &inst.operands).any(implies_shader)
+    }
+
     pub fn has_vulkan_memory_model(&self) -> bool {
         let model = self.memory_model.as_ref().and_then(|inst| inst.operands.get(1));
         model == Some(&Operand::MemoryModel(spirv::MemoryModel::Vulkan))

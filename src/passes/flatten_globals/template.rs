@@ -36,7 +36,7 @@ pub fn statement(op: Op, operands: impl IntoIterator<Item = Id>) -> Instruction 
 impl Templates {
     pub fn new(editor: &mut Editor, plan: &Plan) -> Result<Self> {
         let index = editor.index;
-        let structured = !index.module.is_kernel();
+        let structured = index.is_structured;
         let phi_operands = limits::growth(index.size);
         let dialect = Dialect { structured, storage_only: TypeSet::storage_only(index), phi_operands };
         let mut templates =
