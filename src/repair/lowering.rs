@@ -33,6 +33,9 @@ pub trait Lowering<'e, 'i: 'e, 'm: 'i>: Sized {
     fn instruction(&mut self, inst: &'m Instruction, result: Option<Node>) -> Result<()>;
 }
 
+/// A pointer phi, its node, and one of its values.
+type Handover<'m> = (&'m Instruction, Node, Id);
+
 /// Tables that serve each function in turn. Unlike hash tables, they keep to the cache in a long one.
 #[derive(Default)]
 pub struct Scratch<'m> {
@@ -42,7 +45,7 @@ pub struct Scratch<'m> {
     /// For each of those carriers, its pairs of value and predecessor.
     incoming: ScratchMap<Ids>,
     /// What each block hands to the pointer phis of its successors.
-    outgoing: ScratchMap<SmallVec<[(&'m Instruction, Node, Id); 1]>>,
+    outgoing: ScratchMap<SmallVec<[Handover<'m>; 1]>>,
     slots: Slots,
 }
 
