@@ -70,7 +70,7 @@ fn main() {
         if let Some(twin) =
             inlined_twin(&input).filter(|twin| Dispatch::standard().run(twin) == support::expected(&path))
         {
-            // On a GPU a call that stays one costs far more than anything that repair adds.
+            // This tells the cost of repair from that of calls which a driver keeps.
             let inlinable = tools::optimize(&output, &["--skip-validation", "--remove-dont-inline"]);
             compare(&path.file_stem().unwrap().to_string_lossy(), [&output, &inlinable, &twin], &dispatch);
         }
