@@ -101,6 +101,11 @@ pub trait Defs {
         self.pointer(self.type_of(value))
     }
 
+    /// The pointer that a value was loaded through.
+    fn loaded_through(&self, value: Id) -> Option<Id> {
+        (self.op_of(value) == Op::Load).then(|| self.def(value))?.map(|load| load.id_at(0))
+    }
+
     /// The type of a composite's member or element.
     fn part(&self, ty: Id, index: u32) -> Option<Id> {
         let def = self.def(ty)?;

@@ -13,15 +13,10 @@ const COPIED_WORDS: u64 = 1024;
 /// A part of a copy: its offset, its size, and how often it repeats, or 0.
 type Piece = (i64, u64, u64);
 
-/// The pointer that a value was loaded through.
-fn loaded_through(index: &Index, value: Id) -> Option<Id> {
-    (index.op_of(value) == Op::Load).then(|| index.def(value))?.map(|load| load.id_at(0))
-}
-
-/// That of a store's value, if it is one byte. llvm-spirv makes loops of these for `memmove`.
+/// The pointer that a store's one byte was loaded through. llvm-spirv makes loops of these for `memmove`.
 pub fn copied_byte(index: &Index, store: &Instruction) -> Option<Id> {
     let value = store.id_at(1);
-    loaded_through(index, value).filter(|_| matches!(index.kind(index.type_of(value)), Type::Int { bits: 8, .. }))
+    index.loaded_through(value).filter(|_| matches!(index.kind(index.type_of(value)), Type::Int { bits: 8, .. }))
 }
 
 impl<'m> Physical<'_> {
@@ -42,7 +37,7 @@ impl<'m> Physical<'_> {
                 None if index.op_of(value) == Op::Undef => {}
                 None if is_zero => self.write_data(flow, object, span, size, Address::ZERO),
                 None => {
-                    let source = loaded_through(index, value).and_then(|pointer| flow.node(site.instance, pointer));
+                    let source = index.loaded_through(value).and_then(|pointer| flow.node(site.instance, pointer));
                     self.write_number(flow, object, span, size, source)
                 }
             }

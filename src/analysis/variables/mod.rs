@@ -16,7 +16,7 @@ pub use footprint::Footprint;
 pub use group::{GroupSize, GroupSizes};
 pub use reach::{Reach, named_globals};
 pub use targets::Targets;
-pub use usage::{Usage, is_dynamic, usages};
+pub use usage::{Usage, is_dynamic, is_dynamic_given, usages};
 pub use webs::{Operation, Web, Webs};
 
 use super::TypeSet;

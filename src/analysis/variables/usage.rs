@@ -76,7 +76,13 @@ fn usage_at(index: &Index, structs: &TypeSet, inst: &Instruction, position: usiz
 
 /// Whether the pointer that an instruction makes of its operands depends on run-time values.
 pub fn is_dynamic(index: &Index, inst: &Instruction) -> bool {
-    let varies =
-        |chain: Chain| chain.element.into_iter().chain(chain.indices()).any(|id| !index.op_of(id).is_constant());
+    is_dynamic_given(index, inst, |_| false)
+}
+
+/// The same, if the indices that `is_known` picks are as good as constants.
+pub fn is_dynamic_given(index: &Index, inst: &Instruction, mut is_known: impl FnMut(Id) -> bool) -> bool {
+    let varies = |chain: Chain| {
+        chain.element.into_iter().chain(chain.indices()).any(|id| !index.op_of(id).is_constant() && !is_known(id))
+    };
     matches!(inst.op(), Op::Phi | Op::Select) || Chain::of(inst).is_some_and(varies)
 }

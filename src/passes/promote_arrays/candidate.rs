@@ -3,7 +3,7 @@
 use super::loops::Loops;
 use crate::analysis::TypeSet;
 use crate::analysis::layout::{Layout, Size};
-use crate::analysis::variables::{Contents, Operation, Web, Webs, is_dynamic, opaque_types};
+use crate::analysis::variables::{Contents, Operation, Web, Webs, is_dynamic, is_dynamic_given, opaque_types};
 use crate::ir::{Chain, Decoration, Defs, Id, Index, InstructionExt, Op, Type, is_chain};
 use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
@@ -224,9 +224,7 @@ impl<'a, 'm> Examiner<'a, 'm> {
     /// Whether an operation reaches the same element each time, once the loops over `rows` elements are unrolled.
     fn is_fixed_unrolled(&mut self, operation: &Operation, rows: u32) -> bool {
         let (index, extent) = (self.index, rows.min(UNROLLED_TURNS).into());
-        let Some(chain) = Chain::of(operation.inst) else { return !is_dynamic(index, operation.inst) };
-        let mut varying = chain.element.into_iter().chain(chain.indices()).filter(|&id| !index.op_of(id).is_constant());
-        varying.all(|id| self.loops(operation.function).is_constant_unrolled(id, extent))
+        !is_dynamic_given(index, operation.inst, |id| self.loops(operation.function).is_constant_unrolled(id, extent))
     }
 
     fn weight(&mut self, access: &Operation) -> u64 {

@@ -59,7 +59,7 @@ fn forbids_unrolling(inst: &Instruction) -> bool {
 
 /// The local that a value was loaded from, or else the value.
 fn source(index: &Index, value: Id) -> Id {
-    index.get(value).filter(|inst| inst.op() == Op::Load).map_or(value, |load| load.id_at(0))
+    index.loaded_through(value).unwrap_or(value)
 }
 
 /// What a value is a constant step away from.
