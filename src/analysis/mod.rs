@@ -14,6 +14,6 @@ mod type_facts;
 pub mod variables;
 
 pub use call_graph::CallGraph;
-use near_map::NearMap;
+pub use near_map::NearMap;
 pub use partition::Partition;
 pub use type_facts::TypeSet;

@@ -10,7 +10,8 @@ use crate::ir::{
 };
 use smallvec::SmallVec;
 
-const LONG_BLOCK: usize = 4096;
+/// A list of blocks or instructions that is longer than this is slow to copy.
+const LONG: usize = 4096;
 
 pub struct Body<'e, 'i, 'm> {
     pub editor: &'e mut Editor<'i, 'm>,
@@ -26,7 +27,6 @@ pub struct Body<'e, 'i, 'm> {
     debug_state: [Option<Instruction>; 2],
     /// This block's images and samplers.
     handles: Handles,
-    is_shader: bool,
     /// The first id that may still be renamed.
     settled: Id,
     /// Whether every image that is loaded is in a descriptor, whatever its pointer was declared as.
@@ -58,9 +58,19 @@ fn selection_merge(merge: Id) -> Instruction {
     )
 }
 
+/// Empties a list that is used again and again into one that has no room to spare.
+#[inline]
+fn harvest<T>(scratch: &mut Vec<T>) -> Vec<T> {
+    if scratch.capacity() > 2 * LONG {
+        return std::mem::take(scratch);
+    }
+    let mut exact = Vec::with_capacity(scratch.len());
+    exact.append(scratch);
+    exact
+}
+
 impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
     pub fn new(editor: &'e mut Editor<'i, 'm>) -> Self {
-        let is_shader = !editor.index.module.is_kernel();
         Self {
             settled: editor.index.module.header.bound,
             editor,
@@ -71,14 +81,21 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
             last_pieces: Vec::new(),
             debug_state: [None, None],
             handles: Handles::default(),
-            is_shader,
             loads_only_descriptors: false,
         }
     }
 
+    #[inline]
     pub fn begin(&mut self, label: Id) {
-        (self.label, self.original, self.debug_state) = (label, (label, self.blocks.len()), [None, None]);
+        (self.label, self.original) = (label, (label, self.blocks.len()));
+        self.debug_state.iter_mut().filter(|state| state.is_some()).for_each(|state| *state = None);
         self.handles.clear();
+    }
+
+    /// Forgets what has been written outside any block.
+    pub fn clear(&mut self) {
+        self.instructions.clear();
+        self.begin(0);
     }
 
     /// Whether what is written now runs on every call, and not in an arm of a fork.
@@ -86,13 +103,13 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
         self.blocks.is_empty()
     }
 
+    /// Pages that stay untouched cost nothing, so this and the next leave room to grow.
     pub fn reserve_blocks(&mut self, count: usize) {
-        self.blocks.reserve_exact(count);
+        self.blocks.reserve(if count > LONG { 2 * count } else { 0 });
     }
 
     pub fn reserve_instructions(&mut self, count: usize) {
-        // A long block is slow to move, and pages that stay untouched cost nothing.
-        self.instructions.reserve_exact(if count > LONG_BLOCK { 2 * count } else { count });
+        self.instructions.reserve(if count > LONG { 2 * count } else { 0 });
     }
 
     /// Whether nothing has been written, so that every value so far is a constant.
@@ -100,7 +117,7 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
         self.blocks.is_empty() && self.instructions.is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, inst: Instruction) {
         self.editor.spend(1);
         if inst.is_extended() || inst.is_line() || !self.handles.is_empty() || makes_handle(self.editor, &inst) {
@@ -130,7 +147,7 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
         }
         // A kernel's images are all arguments, which it may keep anywhere.
         if inst.op() != Op::Load
-            || self.is_shader && (self.loads_only_descriptors || !loads_variable(self.editor, &inst))
+            || !self.editor.index.is_kernel && (self.loads_only_descriptors || !loads_variable(self.editor, &inst))
         {
             self.handles.note(self.editor, &inst, self.label);
         }
@@ -183,7 +200,7 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
     }
 
     fn close_piece(&mut self) {
-        self.blocks.push(Block { label: label(self.label), instructions: std::mem::take(&mut self.instructions) });
+        self.blocks.push(Block { label: label(self.label), instructions: harvest(&mut self.instructions) });
     }
 
     fn restore_debug_state(&mut self) {
@@ -221,7 +238,6 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
                 )
             }
         };
-        self.blocks.reserve(cases.len() + 2);
         self.instructions.extend(self.editor.index.is_structured.then(|| selection_merge(fork.merge)));
         self.instructions.push(terminator);
         self.close_piece();
@@ -314,10 +330,15 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
     }
 
     /// The blocks. `incoming` supplies the pairs of the phis that were pushed without any.
-    pub fn finish(mut self, incoming: &ScratchMap<Ids>) -> Vec<Block> {
-        if self.last_pieces.is_empty() && incoming.is_empty() {
-            return self.blocks;
+    #[inline]
+    pub fn finish(&mut self, incoming: &ScratchMap<Ids>) -> Vec<Block> {
+        if !self.last_pieces.is_empty() || !incoming.is_empty() {
+            self.complete_phis(incoming);
         }
+        harvest(&mut self.blocks)
+    }
+
+    fn complete_phis(&mut self, incoming: &ScratchMap<Ids>) {
         self.last_pieces.sort_unstable();
         for phi in self.blocks.iter_mut().flat_map(|block| &mut block.instructions).filter(|inst| inst.op() == Op::Phi)
         {
@@ -330,6 +351,6 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
                 }
             }
         }
-        self.blocks
+        self.last_pieces.clear();
     }
 }

@@ -122,10 +122,12 @@ impl Body<'_, '_, '_> {
 
     /// `value`, of type `from`, as a `to`. Besides layout, the two may differ as DXC's buffers do
     /// from its locals: an integer stands for a bool.
+    #[inline]
     pub fn convert(&mut self, value: Id, from: Id, to: Id) -> Result<Id> {
-        if from == to {
-            return Ok(value);
-        }
+        if from == to { Ok(value) } else { self.convert_unlike(value, from, to) }
+    }
+
+    fn convert_unlike(&mut self, value: Id, from: Id, to: Id) -> Result<Id> {
         self.editor.check_growth()?;
         let (from_kind, to_kind) = (self.editor.kind(from), self.editor.kind(to));
         let scalar = |ty| {

@@ -1,5 +1,6 @@
 //! Fresh ids, interned types and constants, names and decorations.
 
+use crate::analysis::NearMap;
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{
     Applied, Decoration, Defs, Id, IdMap, Ids, Index, Instruction, InstructionExt, Module, Op, Operand, Pointer,
@@ -9,6 +10,9 @@ use crate::limits;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::borrow::Cow;
 
+/// The numbers below this are looked up in a table.
+const SMALL: u32 = 1 << 16;
+
 type Key<'m> = (Op, Option<Id>, Cow<'m, [Operand]>);
 
 pub struct Editor<'i, 'm> {
@@ -16,12 +20,16 @@ pub struct Editor<'i, 'm> {
     pub(super) edits: Edits,
     /// The new definitions, numbered from 1.
     positions: IdMap<u32>,
+    /// For each of those, the pointer type that it declares.
+    pointers: Vec<Option<Pointer>>,
     /// The undecorated constants, and types. rspirv's builder would also hand out decorated ones.
     interned: [Option<FxHashMap<Key<'m>, Id>>; 2],
     /// The interned numbers and simple types that were asked for, by keys that need no allocation.
     recent: FxHashMap<(Op, u32, u64), Id>,
-    /// The commonest of those, or 0.
+    /// The commonest of those: a type, its small constants by value, and pointer types by pointee. 0 stands for none.
     uint: Id,
+    small_uints: IdMap<Id>,
+    pointer_types: NearMap<StorageClass, Id>,
     /// New ids that stand for an old one, and so share its decorations.
     ancestors: FxHashMap<Id, Id>,
     pub(super) twins: FxHashMap<Id, Id>,
@@ -56,7 +64,7 @@ impl Defs for Editor<'_, '_> {
 
     #[inline]
     fn pointer(&self, ty: Id) -> Option<Pointer> {
-        self.new_def(ty).map_or_else(|| self.index.pointer(ty), Pointer::declared_by)
+        (self.positions[ty] as usize).checked_sub(1).map_or_else(|| self.index.pointer(ty), |at| self.pointers[at])
     }
 }
 
@@ -76,6 +84,9 @@ impl<'i, 'm> Editor<'i, 'm> {
             positions: IdMap::default(),
             recent: FxHashMap::default(),
             uint: 0,
+            small_uints: IdMap::default(),
+            pointer_types: NearMap::default(),
+            pointers: Vec::new(),
             interned: [None, None],
             ancestors: FxHashMap::default(),
             twins: FxHashMap::default(),
@@ -122,20 +133,24 @@ impl<'i, 'm> Editor<'i, 'm> {
     }
 
     /// Refuses once the output has grown past its limit. For loops that the input's size does not bound.
+    #[inline]
     pub fn check_growth(&self) -> Result<()> {
-        if self.allowance < 0 {
-            return Err(Diagnostic::limit(format!(
-                "the result would grow by more than {} instructions",
-                limits::growth(self.index.size)
-            )));
-        }
-        Ok(())
+        if self.allowance < 0 { Err(self.overgrown()) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn overgrown(&self) -> Diagnostic {
+        Diagnostic::limit(format!(
+            "the result would grow by more than {} instructions",
+            limits::growth(self.index.size)
+        ))
     }
 
     /// Adds a module-scope instruction, or replaces the one with its id.
     pub fn define(&mut self, inst: Instruction) -> Id {
         let id = inst.id();
         self.spend(1);
+        self.pointers.push(Pointer::declared_by(&inst));
         self.edits.globals.push(inst);
         self.positions[id] = self.edits.globals.len() as u32;
         id
@@ -212,13 +227,20 @@ impl<'i, 'm> Editor<'i, 'm> {
         self.intern(Op::TypeArray, None, id_operands([element, length]))
     }
 
+    #[inline]
     pub fn pointer_type(&mut self, class: StorageClass, pointee: Id) -> Id {
-        self.remembered((Op::TypePointer, class as u32, pointee.into()), |this| {
-            this.intern(Op::TypePointer, None, vec![Operand::StorageClass(class), Operand::IdRef(pointee)])
-        })
+        self.pointer_types.get(pointee, &class).unwrap_or_else(|| self.intern_pointer_type(class, pointee))
+    }
+
+    #[cold]
+    fn intern_pointer_type(&mut self, class: StorageClass, pointee: Id) -> Id {
+        let ty = self.intern(Op::TypePointer, None, vec![Operand::StorageClass(class), Operand::IdRef(pointee)]);
+        self.pointer_types.add(pointee, class, ty);
+        ty
     }
 
     /// `declared` if it is such a pointer type, so that its decorations stay.
+    #[inline]
     pub fn pointer_type_like(&mut self, declared: Id, pointer: Pointer) -> Id {
         if self.pointer(declared) == Some(pointer) {
             declared
@@ -249,9 +271,18 @@ impl<'i, 'm> Editor<'i, 'm> {
         })
     }
 
+    #[inline]
     pub fn uint(&mut self, value: u32) -> Id {
+        if self.small_uints[value] == 0 { self.intern_uint(value) } else { self.small_uints[value] }
+    }
+
+    fn intern_uint(&mut self, value: u32) -> Id {
         let ty = self.uint_type();
-        self.constant(ty, value.into())
+        let id = self.constant(ty, value.into());
+        if value < SMALL {
+            self.small_uints[value] = id;
+        }
+        id
     }
 
     pub fn boolean(&mut self, value: bool) -> Id {

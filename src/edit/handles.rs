@@ -1,7 +1,7 @@
 //! An image or sampler must be used in the block that makes it. Once blocks are split, it is made again.
 
 use super::Editor;
-use crate::ir::{Defs, Id, Instruction, InstructionExt, Op, Type, holds_descriptors};
+use crate::ir::{Defs, Id, Instruction, InstructionExt, Op, holds_descriptors};
 use rustc_hash::FxHashMap;
 
 /// How many instructions one use is made again from.
@@ -12,10 +12,9 @@ const STEPS: usize = 16;
 pub struct Handles(FxHashMap<Id, (Id, Instruction)>);
 
 /// Whether it makes an image or sampler from its operands.
-#[inline]
+#[inline(always)]
 pub fn makes_handle(defs: &impl Defs, inst: &Instruction) -> bool {
-    matches!(inst.op(), Op::Load | Op::SampledImage | Op::Image | Op::CopyObject)
-        && defs.kind(inst.ty()) == Type::Handle
+    matches!(inst.op(), Op::Load | Op::SampledImage | Op::Image | Op::CopyObject) && defs.is_handle(inst.ty())
 }
 
 /// Whether it loads from anything but a descriptor, and so might find another image a second time.

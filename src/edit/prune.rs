@@ -1,6 +1,6 @@
 //! Removes the scaffolding that a rewrite turned out not to need.
 
-use crate::ir::{Function, IdMap, Instruction, InstructionExt, Op};
+use crate::ir::{Block, IdMap, Instruction, InstructionExt, Op};
 
 /// Whether all that an opcode does is give its result.
 fn is_pure(op: Op) -> bool {
@@ -57,12 +57,12 @@ const SPARE: u32 = 1 << 31;
 
 impl Pruner {
     /// Deletes the pure `optional` instructions that nothing else needs, cycles of phis included.
-    pub fn prune(&mut self, function: &mut Function, optional: impl Fn(&Instruction) -> bool) {
+    pub fn prune(&mut self, blocks: &mut [Block], optional: impl Fn(&Instruction) -> bool) {
         self.round += 1;
         let (marks, spares, needed_mark, mut revived) = (&mut self.marks, &mut self.spares, self.round, Vec::new());
         spares.clear();
         // Backwards, so that only a phi can need what has been passed.
-        for (number, block) in function.blocks.iter().enumerate().rev() {
+        for (number, block) in blocks.iter().enumerate().rev() {
             for (position, inst) in block.instructions.iter().enumerate().rev() {
                 if is_pure(inst.op()) && marks[inst.id()] != needed_mark && optional(inst) {
                     marks[inst.id()] = SPARE | spares.len() as u32;
@@ -75,16 +75,17 @@ impl Pruner {
                         let mark = std::mem::replace(&mut marks[id], needed_mark);
                         if mark >= SPARE {
                             let (number, position) = spares[(mark - SPARE) as usize];
-                            revived.push(&function.blocks[number].instructions[position]);
+                            revived.push(&blocks[number].instructions[position]);
                         }
                     }
                     needed = revived.pop();
                 }
             }
         }
+        spares.retain(|&(number, position)| marks[blocks[number].instructions[position].id()] >= SPARE);
         for run in spares.chunk_by(|a, b| a.0 == b.0) {
             // Taking the marks leaves no spare for the next function to find.
-            function.blocks[run[0].0].instructions.retain(|inst| std::mem::take(&mut marks[inst.id()]) < SPARE);
+            blocks[run[0].0].instructions.retain(|inst| std::mem::take(&mut marks[inst.id()]) < SPARE);
         }
     }
 }

@@ -52,6 +52,10 @@ pub enum Type {
     Other,
 }
 
+fn declares_handle(op: Op) -> bool {
+    matches!(op, Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage | Op::TypeAccelerationStructureKHR)
+}
+
 /// Apart, so that the many values that are not constants are turned away inline.
 #[inline(never)]
 fn integer_of(defs: &(impl Defs + ?Sized), constant: Id) -> Option<u64> {
@@ -90,9 +94,15 @@ pub trait Defs {
             Op::TypeRuntimeArray => Type::Array { element: def.id_at(0), length: None },
             Op::TypeStruct => Type::Struct { members: def.operands.len() as u32 },
             Op::TypePointer => self.pointer(ty).map_or(Type::Other, Type::Pointer),
-            Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage | Op::TypeAccelerationStructureKHR => Type::Handle,
+            op if declares_handle(op) => Type::Handle,
             _ => Type::Other,
         }
+    }
+
+    /// Whether a type's kind is [`Type::Handle`].
+    #[inline(always)]
+    fn is_handle(&self, ty: Id) -> bool {
+        declares_handle(self.op_of(ty))
     }
 
     /// The pointer type of a value.

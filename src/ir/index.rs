@@ -13,7 +13,8 @@ pub struct Index<'m> {
     pub module: &'m Module,
     /// [`Module::instruction_count`], without the walk.
     pub size: usize,
-    /// [`Module::is_structured`], without the search.
+    /// [`Module::is_kernel`] and [`Module::is_structured`], without the search.
+    pub is_kernel: bool,
     pub is_structured: bool,
     function_sizes: Vec<usize>,
     defs: IdMap<Definition<'m>>,
@@ -114,8 +115,7 @@ impl<'m> Index<'m> {
     pub fn new(module: &'m Module) -> Self {
         let (mut defs, mut positions) = (IdMap::new(module.header.bound), IdMap::new(module.header.bound));
         let (mut locals, mut callers, mut opcodes) = (Vec::new(), Vec::new(), Vec::new());
-        // It spares most searches of `opcodes`. Extensions' opcodes wrap around.
-        let mut last_seen = [None; CORE_OPCODES];
+        let mut core_opcodes = [None; CORE_OPCODES];
         let mut define = |inst: &'m Instruction| {
             inst.result_id.inspect(|&id| defs[id] = Definition { inst: Some(inst), op: inst.op(), ty: inst.ty() })
         };
@@ -127,8 +127,9 @@ impl<'m> Index<'m> {
             function.for_each(|inst| {
                 define(inst);
                 let op = inst.op();
-                if last_seen[op as usize % CORE_OPCODES].replace(op) != Some(op) && !opcodes.contains(&op) {
-                    opcodes.push(op);
+                match core_opcodes.get_mut(op as usize) {
+                    Some(seen) => *seen = Some(op),
+                    None => opcodes.extend((!opcodes.contains(&op)).then_some(op)),
                 }
                 if inst.is_variable() {
                     locals.push((position, inst));
@@ -137,6 +138,7 @@ impl<'m> Index<'m> {
                 }
             });
         }
+        opcodes.extend(core_opcodes.into_iter().flatten());
         let mut pointers = IdMap::default();
         for ty in module.types_global_values.iter().filter(|inst| inst.op() == Op::TypePointer) {
             pointers[ty.id()] = Pointer::declared_by(ty);
@@ -146,6 +148,7 @@ impl<'m> Index<'m> {
         Self {
             module,
             size,
+            is_kernel: module.is_kernel(),
             is_structured: module.is_structured(),
             function_sizes,
             defs,

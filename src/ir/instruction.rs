@@ -11,29 +11,29 @@ type Grammar = &'static grammar::Instruction<'static>;
 /// Extensions' opcodes lie far apart above this, and most modules have none.
 pub const CORE_OPCODES: usize = 512;
 
+fn table(opcodes: Range<usize>) -> Vec<Option<Grammar>> {
+    let mut table = vec![None; opcodes.len()];
+    for class in grammar::INSTRUCTION_TABLE.iter().filter(|class| opcodes.contains(&(class.opcode as usize))) {
+        table[class.opcode as usize - opcodes.start].get_or_insert(class);
+    }
+    table
+}
+
 /// The grammar of an opcode. rspirv's own lookup searches its whole table.
-#[inline]
+#[inline(always)]
 pub fn grammar(opcode: u32) -> Option<Grammar> {
-    fn all() -> impl Iterator<Item = (usize, Grammar)> {
-        grammar::INSTRUCTION_TABLE.iter().map(|class| (class.opcode as usize, class))
-    }
-    fn table(opcodes: Range<usize>) -> Vec<Option<Grammar>> {
-        let mut table = vec![None; opcodes.len()];
-        for (opcode, class) in all().filter(|(opcode, _)| opcodes.contains(opcode)) {
-            table[opcode - opcodes.start].get_or_insert(class);
-        }
-        table
-    }
     static OF_CORE: LazyLock<Vec<Option<Grammar>>> = LazyLock::new(|| table(0..CORE_OPCODES));
-    static OF_EXTENSIONS: LazyLock<Vec<Option<Grammar>>> =
-        LazyLock::new(|| table(CORE_OPCODES..all().map(|(opcode, _)| opcode + 1).max().unwrap_or(CORE_OPCODES)));
+    static OF_EXTENSIONS: LazyLock<Vec<Option<Grammar>>> = LazyLock::new(|| {
+        let last = grammar::INSTRUCTION_TABLE.iter().map(|class| class.opcode as usize).max();
+        table(CORE_OPCODES..last.map_or(CORE_OPCODES, |last| last + 1))
+    });
     match (opcode as usize).checked_sub(CORE_OPCODES) {
         None => OF_CORE[opcode as usize],
         Some(above) => *OF_EXTENSIONS.get(above)?,
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn instruction(op: Op, result_type: Option<Id>, result_id: Option<Id>, operands: Vec<Operand>) -> Instruction {
     let class = grammar(op as u32).expect("every `Op` is in the grammar");
     Instruction { class, result_type, result_id, operands }
@@ -80,6 +80,11 @@ pub trait InstructionExt {
         matches!(self.op(), Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
     }
     fn is_atomic(&self) -> bool;
+    /// A clone, at half the cost where the operands are ids.
+    fn copied(&self) -> Instruction;
+    /// A copy with another id at `position`.
+    fn with_operand(&self, position: usize, id: Id) -> Instruction;
+    fn retyped(self, ty: Id) -> Instruction;
     /// A variable's initializer.
     fn initializer(&self) -> Option<Id> {
         Some(self.id_at(if self.op() == Op::Variable { 1 } else { 2 })).filter(|&id| id != 0)
@@ -176,6 +181,25 @@ impl InstructionExt for Instruction {
 
     fn is_atomic(&self) -> bool {
         is_atomic(self.class)
+    }
+
+    #[inline]
+    fn copied(&self) -> Instruction {
+        let copy =
+            |operand: &Operand| if let &Operand::IdRef(id) = operand { Operand::IdRef(id) } else { operand.clone() };
+        Instruction { operands: self.operands.iter().map(copy).collect(), ..*self }
+    }
+
+    #[inline]
+    fn with_operand(&self, position: usize, id: Id) -> Instruction {
+        let mut copy = self.copied();
+        copy.operands.get_mut(position).and_then(Operand::id_ref_any_mut).into_iter().for_each(|old| *old = id);
+        copy
+    }
+
+    #[inline]
+    fn retyped(self, ty: Id) -> Instruction {
+        Instruction { result_type: Some(ty), ..self }
     }
 }
 

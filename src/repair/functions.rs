@@ -1,29 +1,13 @@
 //! Turns instances into functions: callees first, and those that come out equal shared.
 
+use super::lowering::{Lowering, Writer};
 use super::twins::{Entry, Twins};
 use crate::analysis::flow::{Flow, Instance};
 use crate::diag::Result;
-use crate::edit::{Cloner, Editor};
+use crate::edit::Cloner;
 use crate::ir::{Function, FunctionExt, Id, Module};
 use smallvec::SmallVec;
 use std::ops::Range;
-
-/// The function that each instance became.
-pub struct Callees {
-    ids: Vec<Id>,
-    /// By function.
-    instances: Vec<SmallVec<[Instance; 4]>>,
-}
-
-impl Callees {
-    pub fn id(&self, instance: Instance) -> Id {
-        self.ids[instance.number()]
-    }
-
-    pub fn is_alone(&self, flow: &Flow, instance: Instance) -> bool {
-        self.instances[flow.position(instance)].len() == 1
-    }
-}
 
 /// What becomes of the module's functions.
 pub struct Successors {
@@ -47,13 +31,6 @@ impl Successors {
     }
 }
 
-/// An instance written out with its original's ids.
-pub struct Written {
-    pub function: Function,
-    /// What else must be equal for it to be shared.
-    pub distinction: Vec<u32>,
-}
-
 pub struct Emitted {
     pub functions: Successors,
     /// The instance behind each written function, and its number among its original's.
@@ -68,45 +45,48 @@ impl Emitted {
     }
 }
 
-pub fn emit<'i, 'm>(
+pub fn emit<'e, 'i: 'e, 'm: 'i>(
+    lowering: &mut impl Lowering<'e, 'i, 'm>,
     flow: &Flow<'i, 'm>,
     bottom_up: &[usize],
-    editor: &mut Editor<'i, 'm>,
     keeps_import: impl Fn(Id) -> bool,
-    mut write: impl FnMut(&mut Editor<'i, 'm>, &Callees, Instance) -> Result<Option<Written>>,
 ) -> Result<Emitted> {
     let originals = &flow.index.module.functions;
-    let mut instances = vec![SmallVec::<[Instance; 4]>::new(); originals.len()];
+    let mut instances = vec![SmallVec::<[Instance; 2]>::new(); originals.len()];
     flow.instances().for_each(|instance| instances[flow.position(instance)].push(instance));
-    let mut cloner = Cloner::new(flow.index);
-    let mut callees = Callees { ids: vec![0; flow.instance_count()], instances };
+    let (mut writer, mut cloner, mut twins) = (Writer::new(lowering, flow), Cloner::new(flow.index), Twins::default());
     let (mut written, mut runs) = (Vec::with_capacity(flow.instance_count()), vec![None; originals.len()]);
-    let (mut twins, mut variants) = (Twins::default(), Vec::new());
+    let mut variants = Vec::with_capacity(flow.instance_count());
     for &position in bottom_up {
-        let (original, first, count) = (&originals[position], written.len(), callees.instances[position].len());
+        let (original, first, is_alone) = (&originals[position], written.len(), instances[position].len() == 1);
         let mut stays = original.blocks.is_empty() && keeps_import(original.id());
-        twins.restart();
-        for number in 0..count {
-            let (instance, mark) = (callees.instances[position][number], Cloner::mark(editor));
-            let Some(Written { function, distinction }) = write(editor, &callees, instance)? else {
-                (callees.ids[instance.number()], stays) = (original.id(), true);
+        if !is_alone {
+            twins.restart();
+        }
+        for &instance in &instances[position] {
+            let (mark, variant) = (Cloner::mark(writer.lowering.body().editor), written.len() - first);
+            if !writer.write(instance, is_alone, &mut written)? {
+                writer.signatures.set_function(instance, original.id());
+                stays = true;
                 continue;
-            };
+            }
+            let distinction = (!is_alone).then(|| writer.lowering.distinction());
+            let editor = &mut *writer.lowering.body().editor;
             editor.check_growth()?;
-            let variant = written.len() - first;
-            written.push(function);
-            let entry = Entry { position: first + variant, said: mark..Cloner::mark(editor), distinction };
-            if let Some(twin) = (count > 1).then(|| twins.find_or_add(&mut cloner, editor, &written, entry)).flatten() {
+            let twin = distinction.and_then(|distinction| {
+                let entry = Entry { position: first + variant, said: mark..Cloner::mark(editor), distinction };
+                twins.find_or_add(&mut cloner, editor, &written, entry)
+            });
+            if twin.is_some() {
                 written.pop().inspect(|function| Cloner::discard(editor, function, mark));
-                callees.ids[instance.number()] = written[twin].id();
-                continue;
+            } else {
+                // The first keeps the original's ids, and with them its linkage and entry points.
+                if variant > 0 {
+                    cloner.make_clone(editor, &mut written[first + variant], mark, variant);
+                }
+                variants.push((instance, variant));
             }
-            // The first keeps the original's ids, and with them its linkage and entry points.
-            if variant > 0 {
-                cloner.make_clone(editor, &mut written[first + variant], mark, variant);
-            }
-            callees.ids[instance.number()] = written[first + variant].id();
-            variants.push((instance, variant));
+            writer.signatures.set_function(instance, written[twin.unwrap_or(first + variant)].id());
         }
         runs[position] = (!stays).then_some(first..written.len());
     }

@@ -11,6 +11,7 @@ mod lowering;
 mod misfiled;
 mod physical;
 mod roots;
+mod signatures;
 mod twins;
 
 use crate::diag::{Diagnostic, Result};

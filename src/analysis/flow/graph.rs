@@ -18,6 +18,10 @@ const FEW: usize = 8;
 pub struct Node(u32);
 
 impl Node {
+    pub(super) fn numbered(number: u32) -> Self {
+        Self(number)
+    }
+
     /// The node of a later slot in the same value.
     pub fn slot(self, offset: u32) -> Self {
         Self(self.0 + offset)
@@ -128,6 +132,7 @@ pub struct Graph<'m> {
     has_broken_seal: bool,
     /// Nodes made, edges made and origins sent so far.
     work: usize,
+    /// It drops to 0 when one of the above ends the analysis.
     work_allowed: usize,
 }
 
@@ -149,6 +154,7 @@ impl<'m> Graph<'m> {
         Node(self.nodes.len() as u32)
     }
 
+    #[inline(always)]
     pub fn add_node(&mut self, info: NodeInfo) -> Node {
         self.work += 1;
         self.nodes.push(NodeState { info, origins: Known::None, last_edge: None });
@@ -181,12 +187,6 @@ impl<'m> Graph<'m> {
         }
     }
 
-    pub fn sorted_origins(&self, node: Node) -> OriginList {
-        let mut origins = OriginList::from_slice(self.origins(node));
-        origins.sort_unstable();
-        origins
-    }
-
     pub fn edges(&self, node: Node) -> impl Iterator<Item = Edge<'m>> {
         follow(&self.edges, self.nodes[node.number()].last_edge).map(|(_, edge)| edge)
     }
@@ -195,25 +195,35 @@ impl<'m> Graph<'m> {
         self.queue.pop_front().map(|(link, arrival)| (self.edges[link.position()].0, arrival))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add_origin(&mut self, node: Node, origin: Origin, from: Option<Arrival>) {
-        if let known @ Known::None = &mut self.nodes[node.number()].origins {
-            *known = Known::One(origin);
+        let entry = &mut self.nodes[node.number()];
+        let last_edge = entry.last_edge;
+        if let Known::None = entry.origins {
+            entry.origins = Known::One(origin);
         } else if !self.add_another(node, origin) {
             return;
         }
         if let Some(cause) = from {
             self.causes.push(((node, origin), cause));
         }
-        for (link, edge) in follow(&self.edges, self.nodes[node.number()].last_edge) {
+        if last_edge.is_some() {
+            self.send((node, origin), last_edge);
+        }
+    }
+
+    #[inline(never)]
+    fn send(&mut self, arrival: Arrival, last_edge: Option<Link>) {
+        for (link, edge) in follow(&self.edges, last_edge) {
             self.work += 1;
             if !matches!(edge, Edge::Same(_)) {
-                self.queue.push_back((link, (node, origin)));
+                self.queue.push_back((link, arrival));
             }
         }
     }
 
     /// Says whether it is new.
+    #[inline(never)]
     fn add_another(&mut self, node: Node, origin: Origin) -> bool {
         let known = self.origins(node);
         if known.iter().take(FEW).any(|&known| known == origin)
@@ -228,6 +238,9 @@ impl<'m> Graph<'m> {
         } else {
             self.lists.push(smallvec![self.origins(node)[0], origin]);
             self.nodes[node.number()].origins = Known::List(self.lists.len() as u32 - 1);
+        }
+        if self.has_broken_seal || self.crowded.is_some() {
+            self.work_allowed = 0;
         }
         true
     }
@@ -258,7 +271,7 @@ impl<'m> Graph<'m> {
 
     /// Adds an edge for the origins that have yet to arrive. Where none will, only the edges that tie pointers
     /// together are of use, and a direct pointer is tied to none.
-    #[inline]
+    #[inline(always)]
     pub fn attach(&mut self, from: Node, edge: Edge<'m>) {
         self.work += 1 + self.origins(from).len();
         let is_wanted = matches!(edge, Edge::Copy(_) | Edge::Same(_)) || !self.is_sealed(from);
@@ -271,13 +284,25 @@ impl<'m> Graph<'m> {
         }
     }
 
+    #[inline]
     pub fn copy(&mut self, from: Node, to: Node, width: u32) {
-        for (from, to) in (0..width).map(|slot| (from.slot(slot), to.slot(slot))) {
-            self.attach(from, Edge::Copy(to));
-            for position in 0..self.origins(from).len() {
-                let origin = self.origins(from)[position];
-                self.add_origin(to, origin, Some((from, origin)));
-            }
+        (0..width).for_each(|slot| self.copy_one(from.slot(slot), to.slot(slot)));
+    }
+
+    fn copy_one(&mut self, from: Node, to: Node) {
+        self.attach(from, Edge::Copy(to));
+        match self.nodes[from.number()].origins {
+            Known::None => {}
+            Known::One(origin) | Known::Sealed(origin) => self.add_origin(to, origin, Some((from, origin))),
+            Known::List(number) => self.copy_list(from, to, number as usize),
+        }
+    }
+
+    #[inline(never)]
+    fn copy_list(&mut self, from: Node, to: Node, number: usize) {
+        for position in 0..self.lists[number].len() {
+            let origin = self.lists[number][position];
+            self.add_origin(to, origin, Some((from, origin)));
         }
     }
 
@@ -292,11 +317,7 @@ impl<'m> Graph<'m> {
 
     #[inline]
     pub(super) fn check_limits(&self, index: &Index) -> Result<()> {
-        if self.crowded.is_some() || self.has_broken_seal || self.work > self.work_allowed {
-            Err(self.past_limit(index))
-        } else {
-            Ok(())
-        }
+        if self.work > self.work_allowed { Err(self.past_limit(index)) } else { Ok(()) }
     }
 
     #[cold]

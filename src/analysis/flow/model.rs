@@ -1,6 +1,6 @@
 //! What an addressing model adds to the analysis.
 
-use super::{Flow, Instance, Node, Origin, OriginList, Site};
+use super::{Flow, Graph, Instance, Node, Origin, Site};
 use crate::diag::Result;
 use crate::ir::{Instruction, Op};
 use smallvec::SmallVec;
@@ -15,8 +15,37 @@ pub enum Precision {
     Merged,
 }
 
-/// The sorted origins of each slot of a value.
-pub type SlotOrigins = SmallVec<[OriginList; 1]>;
+/// The sorted origins of each slot of a value, in one list.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct SlotOrigins(SmallVec<[Origin; 4]>);
+
+impl SlotOrigins {
+    /// What follows each slot's.
+    const END: Origin = Origin(u32::MAX);
+
+    /// Those of `width` nodes.
+    #[inline]
+    pub fn of(graph: &Graph, first: Node, width: u32) -> Self {
+        let mut all = Self::default();
+        (0..width).for_each(|slot| all.push(graph.origins(first.slot(slot))));
+        all
+    }
+
+    /// Adds a slot.
+    #[inline]
+    pub fn push(&mut self, origins: &[Origin]) {
+        let start = self.0.len();
+        origins.iter().for_each(|&origin| self.0.push(origin));
+        if origins.len() > 1 {
+            self.0[start..].sort_unstable();
+        }
+        self.0.push(Self::END);
+    }
+
+    pub fn slots(&self) -> impl Iterator<Item = &[Origin]> {
+        self.0.split_inclusive(|&origin| origin == Self::END).map(|slot| &slot[..slot.len() - 1])
+    }
+}
 
 /// What depends on the addressing model.
 pub trait Model<'m> {

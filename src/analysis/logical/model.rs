@@ -1,7 +1,7 @@
 //! How logical pointers are formed, stored and passed.
 
-use super::places::Path;
-use super::{Descriptor, Places, RootId, Source, Step};
+use super::{Descriptor, Place, Places, RootId, Source, Step};
+use crate::analysis::NearMap;
 use crate::analysis::flow::{Edge, Flow, Instance, Model, Node, Origin, Precision, Role, Site, SlotOrigins};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{
@@ -23,7 +23,7 @@ pub struct Opening {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Argument {
     /// Some variable of this type, and a path into it. `cells` is what the variable holds.
-    Variable { source_is_handle: bool, pointer: Pointer, path: Path, cells: SlotOrigins },
+    Variable { source_is_handle: bool, pointer: Pointer, path: Box<[Step]>, cells: SlotOrigins },
     /// Exactly these origins, slot by slot.
     Origins(SlotOrigins),
 }
@@ -36,8 +36,8 @@ pub struct Logical<'a> {
     pub openings: Vec<Opening>,
     /// Each base that is not direct, and a pointer that is computed from it.
     pub derivations: Vec<(Node, Node)>,
-    /// The calls that already depend on a root's cells.
-    pub watching: FxHashSet<(u32, RootId)>,
+    /// By call, the roots whose cells it already depends on.
+    pub watching: NearMap<RootId, ()>,
 }
 
 pub fn texel_step(index: &Index, inst: &Instruction, image: Id) -> Option<Step> {
@@ -51,6 +51,11 @@ pub fn texel_step(index: &Index, inst: &Instruction, image: Id) -> Option<Step> 
 
 fn is_direct(flow: &Flow, user: Site, node: Node) -> bool {
     user.instance.is_some() && flow.graph.info(node).role == Role::Direct
+}
+
+#[cold]
+fn not_a_pointer(flow: &Flow, site: Site, value: Id) -> Diagnostic {
+    flow.mismatch(site.inst, format!("{} is not a logical pointer", flow.index.label(value)))
 }
 
 impl Logical<'_> {
@@ -121,15 +126,15 @@ impl Logical<'_> {
     }
 
     /// The node of an operand that must be a pointer.
-    #[inline]
+    #[inline(always)]
     fn operand(flow: &Flow, site: Site, position: u32) -> Result<Node> {
         let value = site.inst.id_at(position as usize);
         let node = flow.node(site.instance, value).filter(|_| flow.index.pointer_of(value).is_some());
-        node.ok_or_else(|| flow.mismatch(site.inst, format!("{} is not a logical pointer", flow.index.label(value))))
+        node.ok_or_else(|| not_a_pointer(flow, site, value))
     }
 
-    fn watch<'m>(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, position: u32) -> Result<()> {
-        flow.watch(self, site, position, Self::operand(flow, site, position)?)
+    fn watch<'m>(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, position: u32, node: Node) -> Result<()> {
+        flow.watch(site, position, node, |flow, origin| self.arrive(flow, site, position, node, origin))
     }
 
     /// An access chain or a texel pointer.
@@ -140,9 +145,11 @@ impl Logical<'_> {
         }
         let position = u32::from(inst.op() == Op::SpecConstantOp);
         let base = Self::operand(flow, site, position)?;
-        flow.watch(self, site, position, base)?;
         if is_chain(op) {
+            flow.watch(site, position, base, |flow, origin| self.follow(flow, inst, (base, origin), result))?;
             flow.graph.seal_after(result, base);
+        } else {
+            self.watch(flow, site, position, base)?;
         }
         // The image may be an alias, held in a variable.
         let is_descriptor = || {
@@ -159,6 +166,30 @@ impl Logical<'_> {
         Ok(())
     }
 
+    /// Takes an origin along an access chain.
+    #[inline(always)]
+    fn follow(&mut self, flow: &mut Flow, inst: &Instruction, from: (Node, Origin), result: Node) -> Result<()> {
+        let mut reached = from.1;
+        for value in Chain::of(inst).unwrap_or_default().indices() {
+            let Some(place) = self.places.get(reached) else { break };
+            reached = self.step(flow, inst, reached, Places::step_for(flow.index, place, inst.id(), value))?;
+        }
+        flow.graph.add_origin(result, reached, Some(from));
+        Ok(())
+    }
+
+    /// Moves what a store writes to the place at `origin`.
+    #[inline]
+    fn store<'m>(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, origin: Origin) -> Result<()> {
+        match self.places.get(origin) {
+            Some(&Place { cells: Some(cells), pointer, .. }) => {
+                flow.copy_value(site, site.inst.id_at(1), cells, pointer.pointee)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
     fn step(&mut self, flow: &Flow, inst: &Instruction, origin: Origin, step: Option<Step>) -> Result<Origin> {
         step.and_then(|step| self.places.step(flow.index, &flow.slots, origin, step)).ok_or_else(|| {
             flow.mismatch(inst, format!("an index does not fit {}", self.places.describe(flow.index, origin)))
@@ -166,36 +197,48 @@ impl Logical<'_> {
     }
 
     /// Moves the pointers or handles at `origin` to the nodes at `to`, which are those of a `ty`.
+    #[inline]
     fn load(&mut self, flow: &mut Flow, inst: &Instruction, from: (Node, Origin), to: Node, ty: Id) -> Result<()> {
-        let origin = from.1;
-        let Some(found) = self.places.get(origin).map(|place| place.pointer.pointee) else { return Ok(()) };
-        flow.expect_same_width(inst, found, ty)?;
-        if let Some(cells) = self.places.cells(origin) {
-            flow.graph.copy(cells, to, flow.slots.width(ty));
-        } else if !flow.is_aggregate(ty) {
-            flow.graph.add_origin(to, origin, Some(from));
-        } else {
-            let count = flow
-                .index
-                .part_count(found)
-                .filter(|_| flow.index.part(found, 0).is_some_and(|part| flow.index.kind(part) == Type::Handle));
-            let count = count.filter(|_| flow.index.op_of(found) == Op::TypeArray).ok_or_else(|| {
-                Diagnostic::unsupported(
-                    "resource-array",
-                    "only a one-dimensional array of resources with a fixed length can be copied whole",
-                )
-                .at(flow.index.locate(inst))
-            })?;
-            for element in 0..count.min(limits::ORIGINS_PER_POINTER as u32 + 1) {
-                let element = self.step(flow, inst, origin, Some(Step::Descriptor(Descriptor::Literal(element))))?;
-                flow.graph.add_origin(to, element, Some(from));
-            }
+        let Some(&Place { cells, pointer, .. }) = self.places.get(from.1) else { return Ok(()) };
+        flow.expect_same_width(inst, pointer.pointee, ty)?;
+        match cells {
+            Some(cells) => flow.graph.copy(cells, to, flow.slots.width(ty)),
+            None if flow.slots.is_leaf(ty) => flow.graph.add_origin(to, from.1, Some(from)),
+            None => self.load_resources(flow, inst, from, to, pointer.pointee)?,
+        }
+        Ok(())
+    }
+
+    /// The same of a whole array of resources, of type `found`.
+    #[inline(never)]
+    fn load_resources(
+        &mut self,
+        flow: &mut Flow,
+        inst: &Instruction,
+        from: (Node, Origin),
+        to: Node,
+        found: Id,
+    ) -> Result<()> {
+        let count = flow
+            .index
+            .part_count(found)
+            .filter(|_| flow.index.part(found, 0).is_some_and(|part| flow.index.kind(part) == Type::Handle));
+        let count = count.filter(|_| flow.index.op_of(found) == Op::TypeArray).ok_or_else(|| {
+            Diagnostic::unsupported(
+                "resource-array",
+                "only a one-dimensional array of resources with a fixed length can be copied whole",
+            )
+            .at(flow.index.locate(inst))
+        })?;
+        for element in 0..count.min(limits::ORIGINS_PER_POINTER as u32 + 1) {
+            let element = self.step(flow, inst, from.1, Some(Step::Descriptor(Descriptor::Literal(element))))?;
+            flow.graph.add_origin(to, element, Some(from));
         }
         Ok(())
     }
 
     /// The variable that can be passed in place of an argument's only origin.
-    fn passable(&self, flow: &Flow, argument: Node) -> Option<(Pointer, Path, RootId)> {
+    fn passable(&self, flow: &Flow, argument: Node) -> Option<(Pointer, &[Step], RootId)> {
         let info = flow.graph.info(argument);
         let &[origin] = flow.graph.origins(argument) else { return None };
         let (place, root) = (self.places.get(origin)?, self.places.root_of(origin)?);
@@ -204,15 +247,15 @@ impl Logical<'_> {
         }
         match place.pointer.class {
             class if self.rules.names_globals(class) => None,
-            StorageClass::UniformConstant if info.role == Role::Direct || !place.is_non_uniform() => {
-                Some((place.pointer, Path::new(), place.root))
+            StorageClass::UniformConstant if info.role == Role::Direct || !place.is_non_uniform => {
+                Some((place.pointer, &[], place.root))
             }
             StorageClass::StorageBuffer | StorageClass::Image => None,
             StorageClass::Workgroup if self.rules.avoids_workgroup_arguments && root.source == Source::Variable => None,
             class if holds_descriptors(class) => None,
             class if root.source == Source::Opaque || !self.rules.may_pass(class) => None,
-            class if place.path.is_empty() || root.owner.is_some() && !self.rules.may_vary(class) => {
-                Some((Pointer { class, pointee: root.ty }, place.path.clone(), place.root))
+            class if place.is_whole() || root.owner.is_some() && !self.rules.may_vary(class) => {
+                Some((Pointer { class, pointee: root.ty }, self.places.path(place), place.root))
             }
             _ => None,
         }
@@ -260,13 +303,18 @@ impl<'m> Model<'m> for Logical<'_> {
                     flow.graph.set_role(result, Role::Direct);
                 }
             }
-            (Op::Load, Some(_)) => self.watch(flow, site, 0)?,
-            (Op::Store, _) if flow.node(site.instance, inst.id_at(1)).is_some() => self.watch(flow, site, 0)?,
+            (Op::Load, Some(result)) => {
+                let from = Self::operand(flow, site, 0)?;
+                flow.watch(site, 0, from, |flow, origin| self.load(flow, inst, (from, origin), result, inst.ty()))?
+            }
+            (Op::Store, _) if flow.node(site.instance, inst.id_at(1)).is_some() => {
+                flow.watch(site, 0, Self::operand(flow, site, 0)?, |flow, origin| self.store(flow, site, origin))?
+            }
             (Op::CopyMemory, _)
                 if index.pointer_of(inst.id_at(0)).is_some_and(|pointer| flow.slots.width(pointer.pointee) > 0) =>
             {
-                self.watch(flow, site, 0)?;
-                self.watch(flow, site, 1)?;
+                self.watch(flow, site, 0, Self::operand(flow, site, 0)?)?;
+                self.watch(flow, site, 1, Self::operand(flow, site, 1)?)?;
             }
             (Op::FunctionCall, result) => {
                 for (position, argument) in (1..).zip(inst.ids_from(1)) {
@@ -274,7 +322,7 @@ impl<'m> Model<'m> for Logical<'_> {
                         Some(first) if flow.is_aggregate(index.type_of(argument)) => {
                             self.open(flow, first, flow.slots.width(index.type_of(argument)), inst.id_at(0))?
                         }
-                        Some(node) => flow.watch(self, site, position, node)?,
+                        Some(node) => self.watch(flow, site, position, node)?,
                         None => {}
                     }
                 }
@@ -304,9 +352,7 @@ impl<'m> Model<'m> for Logical<'_> {
         match (inst.op(), result, pointee) {
             (Op::FunctionCall, ..) => self.open_contents(flow, origin, inst.id_at(0))?,
             (Op::Load, Some(result), _) => self.load(flow, inst, (from, origin), result, inst.ty())?,
-            (Op::Store, _, Some(pointee)) if let Some(cells) = self.places.cells(origin) => {
-                flow.copy_value(site, inst.id_at(1), cells, pointee)?
-            }
+            (Op::Store, ..) => self.store(flow, site, origin)?,
             (Op::CopyMemory, _, Some(_)) => {
                 for other in flow.origins(site.instance, inst.id_at(1 - position as usize)).to_vec() {
                     let (target, source) = if position == 0 { (origin, other) } else { (other, origin) };
@@ -318,27 +364,19 @@ impl<'m> Model<'m> for Logical<'_> {
                     }
                 }
             }
-            (Op::Store | Op::CopyMemory, ..) | (_, None, _) => {}
+            (Op::CopyMemory, ..) | (_, None, _) => {}
             (_, Some(result), None) => flow.graph.add_origin(result, origin, Some((from, origin))),
             (Op::ImageTexelPointer, Some(result), Some(image)) => match self.places.cells(origin) {
                 Some(_) if matches!(flow.graph.info(from).role, Role::Cell | Role::Part) => {
                     return Err(flow.mismatch(inst, "the image's variable holds something other than an image"));
                 }
-                Some(alias) if index.kind(image) == Type::Handle => flow.watch(self, site, position, alias)?,
+                Some(alias) if index.kind(image) == Type::Handle => self.watch(flow, site, position, alias)?,
                 _ => {
                     let texel = self.step(flow, inst, origin, texel_step(index, inst, image))?;
                     flow.graph.add_origin(result, texel, Some((from, origin)));
                 }
             },
-            (_, Some(result), Some(_)) => {
-                let mut reached = origin;
-                for value in Chain::of(inst).unwrap_or_default().indices() {
-                    let step =
-                        self.places.get(reached).and_then(|place| self.places.step_for(index, place, inst.id(), value));
-                    reached = self.step(flow, inst, reached, step)?;
-                }
-                flow.graph.add_origin(result, reached, Some((from, origin)));
-            }
+            (_, Some(result), Some(_)) => self.follow(flow, inst, (from, origin), result)?,
         }
         Ok(())
     }
@@ -351,32 +389,27 @@ impl<'m> Model<'m> for Logical<'_> {
         parameter: &'m Instruction,
         precision: Precision,
     ) -> Option<Argument> {
-        let sets = |flow: &Flow, first: Node, ty| {
-            (0..flow.slots.width(ty)).map(|slot| flow.graph.sorted_origins(first.slot(slot))).collect()
-        };
         let passable = self.passable(flow, argument).filter(|_| !self.pinned.contains(&parameter.id()));
-        let source_is_handle = flow.index.kind(flow.graph.info(argument).ty) == Type::Handle;
+        let source_is_handle = flow.index.is_handle(flow.graph.info(argument).ty);
         match (precision, passable) {
-            (Precision::Exact, None) => Some(Argument::Origins(sets(flow, argument, parameter.ty()))),
-            (Precision::Exact, Some((pointer, path, root))) => {
-                let cells = self.places.root(root).cells;
-                if let Some(cells) = cells.filter(|_| self.watching.insert((call, root))) {
-                    (0..flow.slots.width(pointer.pointee))
-                        .for_each(|slot| flow.graph.attach(cells.slot(slot), Edge::Call(call)));
-                }
-                Some(Argument::Variable {
-                    source_is_handle,
-                    pointer,
-                    path,
-                    cells: cells.map_or(SlotOrigins::new(), |cells| sets(flow, cells, pointer.pointee)),
-                })
+            (Precision::Exact, None) => {
+                Some(Argument::Origins(SlotOrigins::of(&flow.graph, argument, flow.slots.width(parameter.ty()))))
             }
-            (Precision::Declared, Some((pointer, path, root)))
-                if path.is_empty()
-                    && self.places.root(root).cells.is_none()
-                    && pointer == Self::declared(flow.index, parameter.ty()) =>
+            (Precision::Exact, Some((pointer, path, root))) => {
+                let (path, width, mut cells) = (path.into(), flow.slots.width(pointer.pointee), SlotOrigins::default());
+                if let Some(first) = self.places.root(root).cells {
+                    if self.watching.get(call, &root).is_none() {
+                        self.watching.add(call, root, ());
+                        (0..width).for_each(|slot| flow.graph.attach(first.slot(slot), Edge::Call(call)));
+                    }
+                    cells = SlotOrigins::of(&flow.graph, first, width);
+                }
+                Some(Argument::Variable { source_is_handle, pointer, path, cells })
+            }
+            (Precision::Declared, Some((pointer, [], root)))
+                if self.places.root(root).cells.is_none() && pointer == Self::declared(flow.index, parameter.ty()) =>
             {
-                Some(Argument::Variable { source_is_handle, pointer, path, cells: SlotOrigins::new() })
+                Some(Argument::Variable { source_is_handle, pointer, path: [].into(), cells: SlotOrigins::default() })
             }
             _ => None,
         }
@@ -412,7 +445,7 @@ impl<'m> Model<'m> for Logical<'_> {
                 self.places.roots[formal.number()].actuals.push(actual);
                 if let (Some(inner), Some(outer)) = (self.places.root(formal).cells, self.places.root(actual).cells) {
                     flow.bind_exactly(outer, cells, inner);
-                    flow.graph.copy(inner, outer, cells.len() as u32);
+                    flow.graph.copy(inner, outer, flow.slots.width(pointer.pointee));
                 }
             }
         }

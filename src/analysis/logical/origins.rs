@@ -26,7 +26,8 @@ impl<'i, 'm> Origins<'i, 'm> {
     }
 
     pub fn solve(index: &'i Index<'m>, rules: &Rules, roots: &[usize], pinned: &FxHashSet<Id>) -> Result<Self> {
-        let (places, openings, derivations, watching) = Default::default();
+        let (places, derivations) = (Places::for_instructions(index.size), Vec::with_capacity(index.size));
+        let (openings, watching) = Default::default();
         let mut model = Logical { rules, pinned, places, openings, derivations, watching };
         let flow = Flow::solve(index, Self::slots(index, rules)?, &mut model, roots)?;
         Ok(Self { flow, places: model.places, openings: model.openings, derivations: model.derivations })
@@ -38,7 +39,7 @@ impl<'i, 'm> Origins<'i, 'm> {
         match Chain::of(inst) {
             _ if origin == Origin::NULL => Some(origin),
             Some(chain) => chain.indices().try_fold(origin, |at, value| {
-                self.places.find_step(at, self.places.step_for(index, self.places.get(at)?, inst.id(), value)?)
+                self.places.find_step(at, Places::step_for(index, self.places.get(at)?, inst.id(), value)?)
             }),
             None => self.places.find_step(origin, texel_step(index, inst, self.places.get(origin)?.pointer.pointee)?),
         }

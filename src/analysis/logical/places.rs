@@ -1,8 +1,8 @@
 //! The places that logical pointers point to.
 
+use crate::analysis::NearMap;
 use crate::analysis::flow::{Instance, Node, Origin, Slots};
-use crate::ir::{Decoration, Defs, Id, Index, Op, Pointer, StorageClass, Type, holds_descriptors};
-use rustc_hash::FxHashMap;
+use crate::ir::{Decoration, Defs, Id, Index, Op, Pointer, StorageClass, holds_descriptors};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -81,12 +81,17 @@ impl Step {
     }
 }
 
-pub type Path = SmallVec<[Step; 3]>;
+/// A run of the steps that [`Places`] keeps.
+#[derive(Clone, Copy, Debug, Default)]
+struct Path {
+    start: u32,
+    end: u32,
+}
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Place {
     pub root: RootId,
-    pub path: Path,
+    path: Path,
     pub pointer: Pointer,
     /// The first of the pointers that it holds.
     pub cells: Option<Node>,
@@ -96,35 +101,57 @@ pub struct Place {
     pub in_matrix: bool,
     /// The array that it is an element of.
     pub array: Option<Id>,
+    pub is_non_uniform: bool,
+    pub has_dynamic_descriptor: bool,
+    /// Whether it is a resource or an array of them, and not within one.
+    is_resource: bool,
     /// Where the first step from it led. Most places have no second.
-    first_part: Option<Origin>,
+    first_part: Origin,
 }
 
 impl Place {
-    pub fn is_non_uniform(&self) -> bool {
-        self.path.iter().any(|step| matches!(step, Step::Descriptor(Descriptor::Dynamic { non_uniform: true, .. })))
+    /// How many steps lead to it.
+    pub fn depth(&self) -> usize {
+        (self.path.end - self.path.start) as usize
     }
 
-    pub fn has_dynamic_descriptor(&self) -> bool {
-        self.path
-            .iter()
-            .any(|step| matches!(step, Step::Descriptor(Descriptor::Dynamic { .. } | Descriptor::Specialized(_))))
+    pub fn is_whole(&self) -> bool {
+        self.depth() == 0
     }
 }
 
-#[derive(Default)]
 pub struct Places {
     pub roots: Vec<Root>,
     /// By origin, from 1.
     places: Vec<Place>,
-    /// The steps after each place's first.
-    steps: FxHashMap<(Origin, Step), Origin>,
+    steps: Vec<Step>,
+    /// Where the steps after each place's first led.
+    parts: NearMap<Step, Origin>,
 }
 
 impl Places {
+    /// Room that is never used costs no memory, and growing would copy everything.
+    pub fn for_instructions(count: usize) -> Self {
+        let (roots, places, steps) =
+            (Vec::with_capacity(count / 2), Vec::with_capacity(count), Vec::with_capacity(count));
+        Self { roots, places, steps, parts: NearMap::default() }
+    }
+
     /// `None` for null.
+    #[inline(always)]
     pub fn get(&self, origin: Origin) -> Option<&Place> {
-        self.places.get((origin.0 as usize).checked_sub(1)?)
+        self.places.get((origin.0 as usize).wrapping_sub(1))
+    }
+
+    /// More than any origin.
+    pub fn bound(&self) -> usize {
+        self.places.len() + 1
+    }
+
+    /// The steps from a place's root to it.
+    #[inline]
+    pub fn path(&self, place: &Place) -> &[Step] {
+        &self.steps[place.path.start as usize..place.path.end as usize]
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Place> {
@@ -144,11 +171,13 @@ impl Places {
         self.get(origin)?.cells
     }
 
+    #[inline(always)]
     fn push(&mut self, place: Place) -> Origin {
         self.places.push(place);
         Origin(self.places.len() as u32)
     }
 
+    #[inline]
     pub fn add_root(
         &mut self,
         index: &Index,
@@ -169,14 +198,18 @@ impl Places {
         let root = RootId(self.roots.len() as u32);
         let whole = self.push(Place {
             root,
-            path: Path::new(),
+            path: Path::default(),
             pointer,
             cells,
             indices: 0,
             read_only,
             in_matrix: false,
             array: None,
-            first_part: None,
+            is_non_uniform: false,
+            has_dynamic_descriptor: false,
+            is_resource: source != Source::Opaque
+                && (matches!(pointer.class, Uniform | StorageBuffer) || holds_descriptors(pointer.class)),
+            first_part: Origin::NULL,
         });
         self.roots.push(Root {
             source,
@@ -192,16 +225,11 @@ impl Places {
     }
 
     /// The step that an access chain's index takes from a place.
-    pub fn step_for(&self, index: &Index, from: &Place, chain: Id, value: Id) -> Option<Step> {
-        use StorageClass::*;
-        let is_resource = || {
-            (matches!(from.pointer.class, Uniform | StorageBuffer) || holds_descriptors(from.pointer.class))
-                && from.path.iter().all(|step| matches!(step, Step::Descriptor(_)))
-                && self.root(from.root).source != Source::Opaque
-        };
+    #[inline]
+    pub fn step_for(index: &Index, from: &Place, chain: Id, value: Id) -> Option<Step> {
         Some(match index.op_of(from.pointer.pointee) {
             Op::TypeStruct => Step::Member(index.integer(value)?.try_into().ok()?),
-            Op::TypeArray | Op::TypeRuntimeArray if is_resource() => Step::Descriptor(match index.integer(value) {
+            Op::TypeArray | Op::TypeRuntimeArray if from.is_resource => Step::Descriptor(match index.integer(value) {
                 Some(literal) => Descriptor::Literal(literal.try_into().ok()?),
                 None if index.op_of(value).is_constant() => Descriptor::Specialized(value),
                 None => Descriptor::Dynamic {
@@ -214,15 +242,16 @@ impl Places {
     }
 
     /// The place that a step leads to, if the type there allows it.
+    #[inline]
     pub fn step(&mut self, index: &Index, slots: &Slots, origin: Origin, step: Step) -> Option<Origin> {
-        if let Some(known) = self.find_step(origin, step) {
-            return Some(known);
-        }
-        let from = self.get(origin)?;
-        let mut place = Place { path: Path::from_slice(&from.path), first_part: None, ..*from };
-        let (ty, kind) = (place.pointer.pointee, index.kind(place.pointer.pointee));
+        self.find_step(origin, step).or_else(|| self.add_step(index, slots, origin, step))
+    }
+
+    fn add_step(&mut self, index: &Index, slots: &Slots, origin: Origin, step: Step) -> Option<Origin> {
+        let mut place = Place { first_part: Origin::NULL, ..*self.get(origin)? };
+        let ty = place.pointer.pointee;
         match step {
-            Step::Texel { texel, .. } if kind == Type::Handle => {
+            Step::Texel { texel, .. } if index.is_handle(ty) => {
                 (place.pointer, place.read_only) = (Pointer { class: StorageClass::Image, pointee: texel }, false)
             }
             Step::Texel { .. } => return None,
@@ -238,31 +267,43 @@ impl Places {
             Step::Index | Step::Descriptor(_) => place.pointer.pointee = index.part(ty, 0)?,
         }
         place.cells = place.cells.filter(|_| !matches!(step, Step::Texel { .. }));
-        place.in_matrix |= matches!(kind, Type::Matrix { .. });
+        place.in_matrix |= index.op_of(ty) == Op::TypeMatrix;
         place.array = (step == Step::Index).then_some(ty);
         place.indices += step.indices();
-        place.path.push(step);
+        place.is_resource &= matches!(step, Step::Descriptor(_));
+        if let Step::Descriptor(descriptor) = step {
+            place.is_non_uniform |= matches!(descriptor, Descriptor::Dynamic { non_uniform: true, .. });
+            place.has_dynamic_descriptor |= !matches!(descriptor, Descriptor::Literal(_));
+        }
+        let start = self.steps.len() as u32;
+        if !place.is_whole() {
+            self.steps.extend_from_within(place.path.start as usize..place.path.end as usize);
+        }
+        self.steps.push(step);
+        place.path = Path { start, end: self.steps.len() as u32 };
         let next = self.push(place);
-        if *self.places[origin.0 as usize - 1].first_part.get_or_insert(next) != next {
-            self.steps.insert((origin, step), next);
+        match &mut self.places[origin.0 as usize - 1].first_part {
+            first @ &mut Origin::NULL => *first = next,
+            _ => self.parts.add(origin.0, step, next),
         }
         Some(next)
     }
 
     /// A step that the analysis has taken.
+    #[inline]
     pub fn find_step(&self, origin: Origin, step: Step) -> Option<Origin> {
-        let first = self.get(origin)?.first_part?;
-        if self.get(first)?.path.last() == Some(&step) { Some(first) } else { self.steps.get(&(origin, step)).copied() }
+        let first = self.get(origin)?.first_part;
+        if self.path(self.get(first)?).last() == Some(&step) { Some(first) } else { self.parts.get(origin.0, &step) }
     }
 
     /// Such as ``Workgroup: an element of `tile` ``.
     pub fn describe(&self, index: &Index, origin: Origin) -> String {
         let Some(place) = self.get(origin) else { return "null".into() };
         let mut root = self.root(place.root);
-        let mut path = place.path.clone();
+        let mut path = self.path(place);
         while let Some(&actual) = root.actuals.first() {
             root = self.root(actual);
-            path.clear();
+            path = &[];
         }
         let part = match path.last() {
             None if root.ty == place.pointer.pointee => "",

@@ -63,7 +63,7 @@ impl Addresses {
             Target::Object(object, span) => (2 + object.number(), Some(span)),
         };
         let key = (address.class, address.is_open, span);
-        self.numbers.get(number, key).unwrap_or_else(|| {
+        self.numbers.get(number, &key).unwrap_or_else(|| {
             let origin = Origin(Address::FIRST + self.all.len() as u32);
             self.all.push(address);
             self.numbers.add(number, key, origin);

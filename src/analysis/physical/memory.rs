@@ -33,7 +33,7 @@ pub struct Memory {
 
 impl Memory {
     pub fn find(&self, object: Object, span: Span, size: u64) -> Option<Cell> {
-        self.cells.get(object.number(), (span, size)).map(|[read, written]| Cell { span, size, read, written })
+        self.cells.get(object.number(), &(span, size)).map(|[read, written]| Cell { span, size, read, written })
     }
 
     /// The cells that can share a byte with these.

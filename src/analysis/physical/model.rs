@@ -79,9 +79,13 @@ impl<'m> Physical<'_> {
 
     fn watch(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, position: usize) -> Result<()> {
         for node in flow.nodes(site.instance, site.inst.id_at(position)) {
-            flow.watch(self, site, position as u32, node)?;
+            self.watch_node(flow, site, position as u32, node)?;
         }
         Ok(())
+    }
+
+    fn watch_node(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, position: u32, node: Node) -> Result<()> {
+        flow.watch(site, position, node, |flow, origin| self.arrive(flow, site, position, node, origin))
     }
 
     /// An access chain or a conversion, whose result depends on its first operand alone.
@@ -199,7 +203,7 @@ impl<'m> Model<'m> for Physical<'_> {
                 self.transits.begin(flow, site, inst.id_at(1), true);
                 self.watch(flow, site, 0)?;
                 if let Some(source) = copied_byte(index, inst).and_then(|source| flow.node(site.instance, source)) {
-                    flow.watch(self, site, 1, source)?;
+                    self.watch_node(flow, site, 1, source)?;
                 }
             }
             (Op::CopyMemory | Op::CopyMemorySized, _) => {
@@ -282,19 +286,16 @@ impl<'m> Model<'m> for Physical<'_> {
         parameter: &'m Instruction,
         precision: Precision,
     ) -> Option<Self::Argument> {
-        let describe = |slot| {
-            let (node, mut origins) = (argument.slot(slot), flow.graph.sorted_origins(argument.slot(slot)));
+        let mut sets = SlotOrigins::default();
+        for node in (0..flow.slots.width(parameter.ty())).map(|slot| argument.slot(slot)) {
+            let origins = flow.graph.origins(node);
             // Calls that differ only in which numbers they pass share an instance.
-            if flow.index.pointer(flow.graph.info(node).ty).is_none()
-                && origins.iter().all(|&origin| origin == Address::ZERO || origin == Address::DATA)
-            {
-                origins = origins.first().map(|_| Address::DATA).into_iter().collect();
-            }
-            origins
-        };
-        let sets: Self::Argument = (0..flow.slots.width(parameter.ty())).map(describe).collect();
+            let is_number = flow.index.pointer(flow.graph.info(node).ty).is_none()
+                && origins.iter().all(|&origin| origin == Address::ZERO || origin == Address::DATA);
+            sets.push(if is_number && !origins.is_empty() { &[Address::DATA] } else { origins });
+        }
         let is_plain = || {
-            sets.iter()
+            sets.slots()
                 .flatten()
                 .all(|&origin| self.addresses.get(origin).is_none_or(|address| address.target == Target::Plain))
         };

@@ -20,6 +20,6 @@ impl Transits {
     }
 
     pub fn bits(&self, flow: &Flow, site: Site, value: Id) -> Option<Node> {
-        self.0.get(flow.node(site.instance, value)?.number() as u32, (site.instance, site.inst))
+        self.0.get(flow.node(site.instance, value)?.number() as u32, &(site.instance, site.inst))
     }
 }

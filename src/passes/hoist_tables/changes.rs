@@ -62,7 +62,7 @@ impl Changes {
                 });
             }
             if !self.leftovers.is_empty() {
-                pruner.prune(function, |inst| self.leftovers.contains(&inst.id()));
+                pruner.prune(&mut function.blocks, |inst| self.leftovers.contains(&inst.id()));
             }
             let Some(&signature) = self.signatures.get(&function.id()) else { continue };
             for inst in function.def.iter_mut().chain(&mut function.parameters) {

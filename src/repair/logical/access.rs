@@ -5,7 +5,7 @@ use super::value::{Choice, Located, Native, Value};
 use crate::analysis::flow::Origin;
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Defs, ExtSet, Id, Ids, Instruction, InstructionExt, Op, StorageClass, Type, Use, pointer_use};
-use crate::repair::lowering::has_value;
+use crate::repair::lowering::value_type;
 use smallvec::SmallVec;
 
 type Arm<'a, 'p, R> = &'a mut dyn FnMut(&mut R, &Located<'p>) -> Result<Ids>;
@@ -32,13 +32,36 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
         value.choices.iter().copied().filter(is_usable)
     }
 
+    #[inline]
     pub fn forks(&self, value: &Located<'p>, writes: bool) -> bool {
         value.choices.len() > 1 && self.targets(value, writes).nth(1).is_some()
     }
 
-    /// Runs `arm` for the place that `value` points to, and gives its results, of these types.
-    #[inline]
-    pub fn dispatch(&mut self, value: &Located<'p>, writes: bool, types: &[Id], arm: Arm<'_, 'p, Self>) -> Result<Ids> {
+    /// Runs `arm` for the place that `value` points to, and gives its result, if it has one of type `ty`.
+    #[inline(always)]
+    pub fn dispatch(
+        &mut self,
+        value: &Located<'p>,
+        writes: bool,
+        ty: Option<Id>,
+        mut arm: impl FnMut(&mut Self, &Located<'p>) -> Result<Option<Id>>,
+    ) -> Result<Option<Id>> {
+        if value.choices.len() == 1 && self.targets(value, writes).next().is_some() {
+            return arm(self, value);
+        }
+        let mut arm = |this: &mut Self, place: &Located<'p>| Ok(Ids::from_slice(arm(this, place)?.as_slice()));
+        Ok(self.dispatch_many(value, writes, ty.as_slice(), &mut arm)?.first().copied())
+    }
+
+    /// The same with results of these types.
+    #[inline(never)]
+    pub fn dispatch_many(
+        &mut self,
+        value: &Located<'p>,
+        writes: bool,
+        types: &[Id],
+        arm: Arm<'_, 'p, Self>,
+    ) -> Result<Ids> {
         match (self.targets(value, writes).next(), value.tag) {
             (None, _) => Ok(types.iter().map(|&ty| self.body.editor.undef(ty)).collect()),
             (_, Some(tag)) if self.forks(value, writes) => self.branch(tag, value, writes, types, arm),
@@ -129,12 +152,11 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
             && node.is_some()
             && operands.iter().any(|operand| operand.value.native.is_none())
         {
-            let recipe =
-                |id| if let Some(&Value::Deferred(recipe)) = self.values.get(id) { Some(recipe) } else { None };
+            let recipe = |id| if let Some(&Value::Deferred(recipe)) = self.defined(id) { Some(recipe) } else { None };
             if inst.ids_from(0).filter_map(recipe).any(|inner| inner.ids_from(0).any(|id| recipe(id).is_some())) {
                 return Err(Diagnostic::limit("a chosen image is remade more than twice before it is used"));
             }
-            self.values.insert(inst.id(), Value::Deferred(inst));
+            self.define(inst.id(), Value::Deferred(inst));
             return Ok(());
         }
         let forks = operands.iter().any(|operand| self.forks(&operand.value, operand.writes));
@@ -150,9 +172,8 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
                     .flat_map(|node| self.plan.origins.trails(node)),
             ));
         }
-        let types = Ids::from_iter(has_value(self.body.editor, inst).then(|| inst.ty()));
-        let results = self.each_combination(inst, &mut operands, 0, &types, forks)?;
-        if let Some(&result) = results.first().filter(|&&result| result != inst.id()) {
+        let result = self.each_combination(inst, &mut operands, 0, value_type(self.body.editor, inst), forks)?;
+        if let Some(result) = result.filter(|&result| result != inst.id()) {
             self.body.define_as(inst.id(), inst.ty(), result);
         }
         if let Some(node) = node {
@@ -163,7 +184,7 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
             } else {
                 Value::One(Located { native: Some(native), ..self.at(origin) })
             };
-            self.values.insert(inst.id(), value);
+            self.define(inst.id(), value);
         }
         Ok(())
     }
@@ -174,27 +195,27 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
         inst: &'m Instruction,
         operands: &mut [Operand<'p>],
         next: usize,
-        types: &[Id],
+        ty: Option<Id>,
         forks: bool,
-    ) -> Result<Ids> {
+    ) -> Result<Option<Id>> {
         let Some(Operand { value, writes, .. }) = operands.get(next).copied() else {
             let result = inst.result_id.map(|id| if forks { self.body.editor.fresh_like(id) } else { id });
             self.emit_settled(inst, operands, result)?;
-            return Ok(Ids::from_iter(result.filter(|_| !types.is_empty())));
+            return Ok(result.filter(|_| ty.is_some()));
         };
         let mut arm = |this: &mut Self, place: &Located<'p>| {
             operands[next].value = *place;
-            let results = this.each_combination(inst, operands, next + 1, types, forks);
+            let results = this.each_combination(inst, operands, next + 1, ty, forks);
             operands[next].value = value;
             results
         };
         if !takes_derivatives(inst) || !self.forks(&value, false) {
-            return self.dispatch(&value, writes, types, &mut arm);
+            return self.dispatch(&value, writes, ty, arm);
         }
         // Sampling has no effects, so every candidate is sampled, and only the results are chosen among.
         let mut sampled = Vec::new();
         for choice in self.targets(&value, false) {
-            if self.plan.origins.places.get(choice.origin).is_some_and(|place| place.has_dynamic_descriptor()) {
+            if self.plan.origins.places.get(choice.origin).is_some_and(|place| place.has_dynamic_descriptor) {
                 return Err(Diagnostic::unsupported(
                     "divergent-derivative",
                     "a resource that is both chosen and indexed at run time is sampled with implicit derivatives",
@@ -204,17 +225,17 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
             sampled.push(arm(self, &self.narrowed(&value, choice.origin))?);
         }
         let mut sampled = sampled.into_iter();
-        self.dispatch(&value, false, types, &mut |_, _| Ok(sampled.next().unwrap_or_default()))
+        self.dispatch(&value, false, ty, |_, _| Ok(sampled.next().flatten()))
     }
 
     /// Emits an instruction whose operands each have one place. Says whether any is non-uniform.
     fn emit_settled(&mut self, inst: &'m Instruction, operands: &[Operand<'p>], result: Option<Id>) -> Result<bool> {
         let index = self.body.editor.index;
-        let mut settled = Instruction { result_id: result, ..inst.clone() };
+        let mut settled = Instruction { result_id: result, ..inst.copied() };
         let (mut non_uniform, mut class) = (false, None);
         for id in settled.operands.iter_mut().filter_map(crate::ir::Operand::id_ref_any_mut) {
             let declared = index.type_of(*id);
-            if let Some(&Value::Deferred(recipe)) = self.values.get(*id) {
+            if let Some(&Value::Deferred(recipe)) = self.defined(*id) {
                 *id = self.body.editor.fresh_like(recipe.id());
                 if self.emit_settled(recipe, operands, Some(*id))? {
                     non_uniform = true;

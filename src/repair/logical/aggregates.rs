@@ -1,7 +1,7 @@
 //! Structs and arrays that hold pointers, as values and as constants.
 
 use super::rewrite::Rewriter;
-use super::value::{Native, Value};
+use super::value::{Native, Value, deferred_image};
 use crate::analysis::flow::Node;
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Defs, Id, Ids, Instruction, InstructionExt, Op, Operand};
@@ -38,38 +38,47 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
     fn stored_parts(&mut self, inst: &Instruction, first: Node) -> Result<Ids> {
         let flow = &self.plan.origins.flow;
         self.body.editor.check_growth()?;
-        let part = |(number, value)| {
+        let mut parts = Ids::new();
+        for (number, value) in (0..).zip(inst.ids_from(0)) {
             let ty = flow.index.part(inst.ty(), number).unwrap_or(0);
             let node = (flow.slots.width(ty) > 0).then(|| first.slot(flow.slots.offset(inst.ty(), number)));
             let wanted = self.stored_type(ty, node)?;
-            self.stored(value, node, wanted)
-        };
-        (0..).zip(inst.ids_from(0)).map(part).collect()
+            parts.push(self.stored(value, node, wanted)?);
+        }
+        Ok(parts)
     }
 
     /// Any value as a `wanted`, which is the new type of what has its first node at `node`.
+    #[inline]
     pub fn stored(&mut self, value: Id, node: Option<Node>, wanted: Id) -> Result<Id> {
-        let Some(node) = node else { return self.body.convert(value, self.body.editor.index.type_of(value), wanted) };
+        match node {
+            None => self.body.convert(value, self.body.editor.index.type_of(value), wanted),
+            Some(node) => self.stored_pointers(value, node, wanted),
+        }
+    }
+
+    fn stored_pointers(&mut self, value: Id, node: Node, wanted: Id) -> Result<Id> {
         match self.value(value)? {
             Value::Aggregate(found) => self.body.convert(found.id, found.ty, wanted),
-            _ => self.one(value).and_then(|value| self.pack(&value, node)),
+            Value::One(pointer) => self.pack(&pointer, node),
+            Value::Deferred(_) => Err(deferred_image()),
         }
     }
 
     /// Records an instruction's result, given in its stored form.
-    pub fn define_stored(&mut self, inst: &Instruction, ty: Id, stored: Id) -> Result<()> {
-        let node = self.node(inst.id());
-        let is_aggregate = self.plan.origins.flow.is_aggregate(inst.ty());
-        let keeps_id = is_aggregate || node.is_none_or(|node| !self.plan.is_lowered(node));
+    #[inline]
+    pub fn define_stored(&mut self, inst: &Instruction, node: Option<Node>, ty: Id, stored: Id) -> Result<()> {
+        let is_leaf = self.plan.origins.flow.slots.is_leaf(inst.ty());
+        let keeps_id = node.is_none_or(|node| !is_leaf || !self.plan.is_lowered(node));
         if keeps_id && stored != inst.id() {
             self.body.define_as(inst.id(), ty, stored);
         }
         let value = match node {
             None => return Ok(()),
-            Some(_) if is_aggregate => Value::Aggregate(Native { id: inst.id(), ty }),
-            Some(node) => Value::One(self.unpack(if keeps_id { inst.id() } else { stored }, node)?),
+            Some(node) if is_leaf => Value::One(self.unpack(if keeps_id { inst.id() } else { stored }, node)?),
+            Some(_) => Value::Aggregate(Native { id: inst.id(), ty }),
         };
-        self.values.insert(inst.id(), value);
+        self.define(inst.id(), value);
         Ok(())
     }
 
@@ -77,12 +86,12 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
         let (flow, node) = (&self.plan.origins.flow, self.node(inst.id()));
         let ty = self.stored_type(inst.ty(), node)?;
         let path = || (0..inst.operands.len()).filter_map(|position| inst.literal_at(position));
-        let mut operands = inst.operands.clone();
+        let mut operands = inst.copied().operands;
         match (inst.op(), node) {
             (Op::CompositeConstruct, Some(first)) => operands
                 .iter_mut()
-                .zip(self.stored_parts(inst, first)?)
-                .for_each(|(old, new)| *old = Operand::IdRef(new)),
+                .zip(&self.stored_parts(inst, first)?)
+                .for_each(|(old, &new)| *old = Operand::IdRef(new)),
             (Op::CompositeInsert, Some(first))
                 if let Some((part, slot)) = flow.slots.descend(flow.index, inst.ty(), path()) =>
             {
@@ -96,7 +105,7 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
             }
             (Op::CopyObject | Op::CopyLogical, Some(_)) => {
                 let copy = self.stored(inst.id_at(0), node, ty)?;
-                return self.define_stored(inst, ty, copy);
+                return self.define_stored(inst, node, ty, copy);
             }
             _ => {
                 return Err(Diagnostic::bad_input(
@@ -106,6 +115,6 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
             }
         }
         let result = self.body.emit(inst.op(), ty, operands);
-        self.define_stored(inst, ty, result)
+        self.define_stored(inst, node, ty, result)
     }
 }

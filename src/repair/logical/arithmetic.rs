@@ -3,17 +3,17 @@
 use super::rewrite::Rewriter;
 use super::value::{Choice, Located, Native, Value};
 use crate::analysis::flow::{Node, Origin, Role};
-use crate::analysis::logical::{Shape, Step};
+use crate::analysis::logical::{Place, Shape, Step};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::Body;
 use crate::ir::{
-    Chain, Defs, Id, Ids, Index, Instruction, InstructionExt, Op, Operand, Type, id_operands, instruction, is_cast,
+    Chain, Defs, Id, Ids, Index, Instruction, InstructionExt, Op, Type, id_operands, instruction, is_cast,
 };
 use crate::repair::carriers::{packed_type, unpack};
 
 /// Indices keep their meaning in the `actual` pointee only if the arrays that they pass are as long as declared.
-fn check_lengths(index: &Index, chain: Chain, mut actual: Id) -> Result<()> {
-    let mut declared = index.pointer_of(chain.base).map_or(actual, |pointer| pointer.pointee);
+#[cold]
+fn check_lengths(index: &Index, chain: Chain, mut declared: Id, mut actual: Id) -> Result<()> {
     for value in chain.indices() {
         if declared == actual {
             break;
@@ -31,29 +31,16 @@ fn check_lengths(index: &Index, chain: Chain, mut actual: Id) -> Result<()> {
 
 impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
     /// Applies an access chain or texel pointer to a tag and indices. Only an offset needs code.
-    pub fn advance(&mut self, inst: &Instruction, value: &mut Located<'p>) -> Result<()> {
-        let (origins, uint) = (&self.plan.origins, self.body.editor.uint_type());
-        let chain = Chain::of(inst);
-        let in_array = |choice: &Choice| origins.places.get(choice.origin).is_some_and(|place| place.array.is_some());
-        let offset = chain.and_then(|chain| chain.offset(self.body.editor));
-        if let Some(offset) = offset.filter(|_| value.choices.iter().any(in_array)) {
-            let terms = [self.index_from_end(value, 1), self.body.as_uint(offset)];
-            let sum = match [self.body.editor.integer(terms[0]), self.body.editor.integer(terms[1])] {
-                [Some(a), Some(b)] => self.body.editor.uint((a + b) as u32),
-                [Some(0), _] => terms[1],
-                _ => self.body.apply(Op::IAdd, uint, terms),
-            };
-            value.indices.split_off_last();
-            self.add_indices(value, &[sum]);
-            value.is_offset = true;
-        } else if let Some(offset) = offset {
-            value.overshoot = self.body.editor.signed_integer(offset).map_or(0, |by| value.overshoot.wrapping_add(by));
+    #[inline]
+    pub fn advance(&mut self, inst: &Instruction, chain: Option<Chain>, value: &mut Located<'p>) -> Result<()> {
+        if let Some(offset) = chain.and_then(|chain| chain.offset(self.body.editor.index)) {
+            self.offset(value, offset);
         }
         if chain.is_none_or(|chain| chain.has_indices()) {
             self.descend(inst, chain, value)?;
         }
         if let [only] = value.choices
-            && let Some(place) = origins.places.get(only.origin)
+            && let Some(place) = self.plan.origins.places.get(only.origin)
         {
             self.check_bounds(value, place, false)?;
         }
@@ -61,22 +48,50 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
         Ok(())
     }
 
+    fn offset(&mut self, value: &mut Located<'p>, offset: Id) {
+        let places = &self.plan.origins.places;
+        if !value.choices.iter().any(|choice| places.get(choice.origin).is_some_and(|place| place.array.is_some())) {
+            value.overshoot = self.body.editor.signed_integer(offset).map_or(0, |by| value.overshoot.wrapping_add(by));
+            return;
+        }
+        let (terms, uint) = ([self.index_from_end(value, 1), self.body.as_uint(offset)], self.body.editor.uint_type());
+        let sum = match self.body.editor.integer(terms[0]) {
+            Some(a) if let Some(b) = self.body.editor.integer(terms[1]) => self.body.editor.uint((a + b) as u32),
+            Some(0) => terms[1],
+            _ => self.body.apply(Op::IAdd, uint, terms),
+        };
+        value.indices.split_off_last();
+        self.add_indices(value, &[sum]);
+        value.is_offset = true;
+    }
+
+    /// Where an access chain or texel pointer leads from each choice.
+    #[inline]
+    fn reached(&self, inst: &Instruction, choices: &[Choice]) -> Result<&'p [Choice]> {
+        let origins = &self.plan.origins;
+        let only = if let &[only] = origins.flow.origins(self.instance, inst.id()) { Some(only) } else { None };
+        if let (Some(only), [_]) = (only, choices) {
+            return Ok(self.only(only));
+        }
+        let choices = self.arena.alloc_slice_copy(choices);
+        for Choice { origin, .. } in &mut *choices {
+            let reached = only.or_else(|| origins.follow(inst, *origin));
+            *origin = reached.ok_or_else(|| Diagnostic::internal("an access chain was not analysed"))?;
+        }
+        Ok(choices)
+    }
+
     /// Takes the steps of an access chain or texel pointer, from each place.
     fn descend(&mut self, inst: &Instruction, chain: Option<Chain>, value: &mut Located<'p>) -> Result<()> {
-        let origins = &self.plan.origins;
-        let (choices, mut taken) = (self.arena.alloc_slice_copy(value.choices), None::<&[Step]>);
-        let reached = origins.flow.origins(self.instance, inst.id());
-        for Choice { origin, .. } in &mut *choices {
-            let from = *origin;
-            let before = origins.places.get(*origin).map_or(0, |place| place.path.len());
-            *origin = match reached {
-                &[only] => only,
-                _ => (origins.follow(inst, from))
-                    .ok_or_else(|| Diagnostic::internal("an access chain was not analysed"))?,
-            };
-            let Some(steps) = origins.places.get(*origin).map(|place| &place.path[before..]) else { continue };
-            if let Some((chain, from)) = chain.zip(origins.places.get(from)) {
-                check_lengths(origins.flow.index, chain, from.pointer.pointee)?;
+        let (places, index) = (&self.plan.origins.places, self.body.editor.index);
+        let (choices, mut taken) = (self.reached(inst, value.choices)?, None::<&[Step]>);
+        for (from, to) in value.choices.iter().zip(choices) {
+            let (from, Some(to)) = (places.get(from.origin), places.get(to.origin)) else { continue };
+            let steps = &places.path(to)[from.map_or(0, Place::depth)..];
+            if let Some((chain, from)) = chain.zip(from)
+                && let Some(declared) = index.pointer_of(chain.base).filter(|it| it.pointee != from.pointer.pointee)
+            {
+                check_lengths(index, chain, declared.pointee, from.pointer.pointee)?;
             }
             let is_alike =
                 |taken: &[Step]| taken.iter().map(|step| step.indices()).eq(steps.iter().map(|step| step.indices()));
@@ -86,8 +101,11 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
         }
         let mut indices = Ids::new();
         match (chain, taken.unwrap_or_default()) {
-            (Some(chain), steps) => indices
-                .extend(chain.indices().zip(steps).filter(|(_, step)| step.indices() > 0).map(|(index, _)| index)),
+            (Some(chain), steps) => chain
+                .indices()
+                .zip(steps)
+                .filter(|(_, step)| step.indices() > 0)
+                .for_each(|(index, _)| indices.push(index)),
             (None, &[Step::Texel { coordinates, sample, .. }]) => {
                 let (ty, uint) = (self.body.editor.type_of(inst.id_at(1)), self.body.editor.uint_type());
                 let vector = if coordinates == 1 {
@@ -112,7 +130,7 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
     pub fn derive(&mut self, inst: &'m Instruction, node: Node) -> Result<()> {
         let is_copy = is_cast(inst.op());
         if is_copy && let deferred @ Value::Deferred(_) = self.value(inst.id_at(0))? {
-            self.values.insert(inst.id(), deferred);
+            self.define(inst.id(), deferred);
             return Ok(());
         }
         let mut value = self.one(inst.id_at(0))?;
@@ -122,11 +140,11 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
         if is_copy {
             self.check_cast(inst)?;
         }
-        let op = if is_copy { Op::CopyObject } else { inst.op() };
         let emit = |body: &mut Body, ty, base| {
-            let mut operands = inst.operands.clone();
-            operands[0] = Operand::IdRef(base);
-            body.push(instruction(op, Some(ty), inst.result_id, operands));
+            body.push(match is_copy {
+                true => instruction(Op::CopyObject, Some(ty), inst.result_id, id_operands([base])),
+                false => inst.with_operand(0, base).retyped(ty),
+            });
             Some(Native { id: inst.id(), ty })
         };
         if self.plan.is_real(node) {
@@ -148,7 +166,7 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
             let keeps_native = is_copy || self.plan.origins.flow.graph.info(node).role == Role::Direct;
             let native = value.native.filter(|_| keeps_native);
             if !is_copy {
-                self.advance(inst, &mut value)?;
+                self.advance(inst, Chain::of(inst), &mut value)?;
             }
             if let Some(native) = native {
                 let pointer = self.forms.pointer(self.plan, self.body.editor, value.origin())?;
@@ -156,7 +174,7 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
                 value.native = emit(&mut self.body, ty, native.id);
             }
         }
-        self.values.insert(inst.id(), Value::One(value));
+        self.define(inst.id(), Value::One(value));
         Ok(())
     }
 
@@ -209,8 +227,10 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
             let shape = Shape { tagged, indices: a.indices.len().max(b.indices.len()) as u32 };
             let (test, combine) =
                 if inst.op() == Op::PtrEqual { (Op::IEqual, Op::LogicalAnd) } else { (Op::INotEqual, Op::LogicalOr) };
-            let mut result = None;
-            for pair in self.integers(&a, shape)?.into_iter().zip(self.integers(&b, shape)?) {
+            let (mut result, mut first, mut second) = (None, Ids::new(), Ids::new());
+            self.integers(&a, shape, &mut first)?;
+            self.integers(&b, shape, &mut second)?;
+            for pair in first.into_iter().zip(second) {
                 let part = self.body.apply(test, ty, [pair.0, pair.1]);
                 result = Some(result.map_or(part, |earlier| self.body.apply(combine, ty, [earlier, part])));
             }

@@ -81,7 +81,7 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
         }
         let native = Some(Native { id, ty: flow.index.type_of(id) });
         let origin = flow.graph.origins(node).first().copied().unwrap_or(Origin::NULL);
-        self.values.insert(inst.id(), Value::One(Located { native, ..self.at(origin) }));
+        self.define(inst.id(), Value::One(Located { native, ..self.at(origin) }));
         Ok(())
     }
 }

@@ -17,7 +17,7 @@ pub fn explain(plan: &Plan, forms: &Forms, variants: &[(Instance, usize)], log: 
             let place = plan.places(node).next()?;
             let is_as_declared = index.pointer(parameter.ty()).is_none_or(|declared| declared == place.pointer);
             let how = match flow.graph.info(node).role {
-                Role::Direct if !place.path.is_empty() => {
+                Role::Direct if !place.is_whole() => {
                     format!("a part of any {:?} {}", place.pointer.class, index.type_name(places.root(place.root).ty))
                 }
                 _ if plan.is_lowered(node) => targets(node),

@@ -4,7 +4,7 @@ use super::plan::Plan;
 use super::value::Native;
 use crate::analysis::flow::{Node, Origin};
 use crate::analysis::logical::{Place, RootId, Shape, Step};
-use crate::analysis::{TypeSet, legality};
+use crate::analysis::{NearMap, TypeSet, legality};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::Editor;
 use crate::ir::{Applied, Defs, Id, IdMap, Ids, Pointer, StorageClass};
@@ -20,9 +20,10 @@ pub struct Forms {
     root_types: Vec<Option<Id>>,
     /// By root: the variable or parameter that it is, once known.
     pub bases: Vec<Option<Native>>,
-    group_types: Vec<Option<Id>>,
+    /// By group of real pointers.
+    group_types: IdMap<Option<Id>>,
     /// By the type that they are like, and the types of their pointers.
-    variants: FxHashMap<(Id, Ids), Id>,
+    variants: NearMap<Ids, Id>,
     /// Constant aggregates that hold pointers, rewritten.
     pub constants: FxHashMap<Id, Id>,
     /// The variables that got a layout-free type.
@@ -43,8 +44,8 @@ impl Forms {
             tag_count: 0,
             root_types: vec![None; plan.origins.places.roots.len()],
             bases: vec![None; plan.origins.places.roots.len()],
-            group_types: vec![None; plan.origins.flow.graph.nodes().len()],
-            variants: FxHashMap::default(),
+            group_types: IdMap::default(),
+            variants: NearMap::default(),
             constants: FxHashMap::default(),
             twinned: Vec::new(),
             laid_out: TypeSet::laid_out(index),
@@ -61,6 +62,7 @@ impl Forms {
     }
 
     /// The integers that a lowered value needs. In memory, it takes its whole group's shape instead.
+    #[inline]
     pub fn own_shape(plan: &Plan, node: Node) -> Shape {
         Shape {
             tagged: plan.origins.flow.graph.origins(node).len() > 1,
@@ -95,6 +97,7 @@ impl Forms {
         self.retyped_pointer(plan, editor, place)
     }
 
+    #[inline(never)]
     fn retyped_pointer(&mut self, plan: &Plan, editor: &mut Editor, place: &Place) -> Result<Pointer> {
         let step = |ty, step: &Step, editor: &Editor| match *step {
             Step::Member(member) => editor.part(ty, member).unwrap_or(0),
@@ -104,22 +107,27 @@ impl Forms {
         let root = self.root_type(plan, editor, place.root)?;
         Ok(Pointer {
             class: place.pointer.class,
-            pointee: place.path.iter().fold(root, |ty, next| step(ty, next, editor)),
+            pointee: plan.origins.places.path(place).iter().fold(root, |ty, next| step(ty, next, editor)),
         })
     }
 
     /// The type of one pointer in memory or in an aggregate, which is also that of a real pointer anywhere.
+    #[inline]
     pub fn leaf_type(&mut self, plan: &Plan, editor: &mut Editor, node: Node) -> Result<Id> {
+        if !plan.is_lowered(node) {
+            return self.real_type(plan, editor, node);
+        }
+        let uint = editor.uint_type();
+        Ok(packed_type(editor, uint, plan.webs.group(node).shape.len() as usize))
+    }
+
+    fn real_type(&mut self, plan: &Plan, editor: &mut Editor, node: Node) -> Result<Id> {
         let (number, group) = (plan.webs.group_number(node), plan.webs.group(node));
-        if let Some(ty) = self.group_types[number] {
+        if let Some(ty) = self.group_types[number as u32] {
             return Ok(ty);
         }
         let declared = group.declared.unwrap_or(plan.origins.flow.graph.info(node).ty);
         let ty = match (group.origin.filter(|&origin| origin != Origin::NULL), editor.pointer(declared)) {
-            _ if plan.is_lowered(node) => {
-                let uint = editor.uint_type();
-                packed_type(editor, uint, group.shape.len() as usize)
-            }
             (Some(origin), _) => {
                 self.depth += 1;
                 if self.depth > limits::NESTING {
@@ -134,39 +142,48 @@ impl Forms {
             }
             (None, _) => declared,
         };
-        self.group_types[number] = Some(ty);
+        self.group_types[number as u32] = Some(ty);
         Ok(ty)
     }
 
     /// The new type of a value or content of type `ty` whose first node is `first`.
+    #[inline]
     pub fn stored_type(&mut self, plan: &Plan, editor: &mut Editor, ty: Id, first: Option<Node>) -> Result<Id> {
         first.map_or(Ok(ty), |first| self.rebuild(plan, editor, ty, ty, first))
     }
 
     /// `model`, which is `declared` or its twin, with each pointer in its new form.
+    #[inline]
     fn rebuild(&mut self, plan: &Plan, editor: &mut Editor, declared: Id, model: Id, first: Node) -> Result<Id> {
         let flow = &plan.origins.flow;
-        if flow.slots.width(declared) == 0 {
-            return Ok(model);
+        match flow.slots.width(declared) {
+            0 => Ok(model),
+            _ if flow.slots.is_leaf(declared) => self.leaf_type(plan, editor, first),
+            _ => self.rebuild_aggregate(plan, editor, [declared, model], first),
         }
-        if !flow.is_aggregate(declared) {
-            return self.leaf_type(plan, editor, first);
-        }
-        let mut key = (model, Ids::new());
+    }
+
+    fn rebuild_aggregate(&mut self, plan: &Plan, editor: &mut Editor, types: [Id; 2], first: Node) -> Result<Id> {
+        let (flow, [declared, model]) = (&plan.origins.flow, types);
+        let mut key = Ids::new();
         for slot in 0..flow.slots.width(declared) {
-            key.1.push(self.leaf_type(plan, editor, first.slot(slot))?);
+            key.push(self.leaf_type(plan, editor, first.slot(slot))?);
         }
-        if let Some(&known) = self.variants.get(&key) {
-            return Ok(known);
+        match self.variants.get(model, &key) {
+            Some(known) => Ok(known),
+            None => self.variant(plan, editor, types, first).inspect(|&ty| self.variants.add(model, key, ty)),
         }
+    }
+
+    #[cold]
+    fn variant(&mut self, plan: &Plan, editor: &mut Editor, [declared, model]: [Id; 2], first: Node) -> Result<Id> {
+        let flow = &plan.origins.flow;
         let old = editor.parts(model);
         let mut new = Ids::new();
         for (number, (part, &like)) in (0..).zip(editor.parts(declared).into_iter().zip(&old)) {
             new.push(self.rebuild(plan, editor, part, like, first.slot(flow.slots.offset(declared, number)))?);
         }
         let keeps = |applied: &Applied| model == declared || !applied.is_layout();
-        let ty = if new == old { model } else { editor.variant(model, &new, keeps) };
-        self.variants.insert(key, ty);
-        Ok(ty)
+        Ok(if new == old { model } else { editor.variant(model, &new, keeps) })
     }
 }

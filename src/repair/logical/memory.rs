@@ -6,10 +6,7 @@ use super::value::{Located, Native, Value};
 use crate::analysis::flow::Node;
 use crate::analysis::logical::{Descriptor, Step};
 use crate::diag::{Diagnostic, Result};
-use crate::ir::{
-    Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, Pointer, StorageClass, Type, id_operands, instruction,
-};
-use smallvec::smallvec;
+use crate::ir::{Defs, Id, Instruction, InstructionExt, Op, Operand, Pointer, StorageClass, id_operands, instruction};
 use spirv::MemoryAccess;
 
 /// One side of a load, store or copy, as it was written.
@@ -22,6 +19,7 @@ struct Access<'m> {
 }
 
 impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
+    #[inline]
     fn pointee(&self, address: Native) -> Result<Pointer> {
         self.body
             .editor
@@ -29,6 +27,7 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
             .ok_or_else(|| Diagnostic::bad_input("type-mismatch", "the address is not a pointer"))
     }
 
+    #[inline]
     fn access_operands<const N: usize>(&mut self, ids: [Id; N], access: Access, pointer: Pointer) -> Vec<Operand> {
         let mut operands = id_operands(ids);
         let may_need_more = matches!(pointer.class, StorageClass::Workgroup | StorageClass::PhysicalStorageBuffer);
@@ -39,6 +38,7 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
     }
 
     /// The memory operands of a load or store, as they apply to the memory that it really reaches.
+    #[inline(never)]
     fn memory_operands(&mut self, access: Access, Pointer { class, pointee }: Pointer) -> Vec<Operand> {
         use MemoryAccess as Flag;
         let (mut mask, given) = match access.operands {
@@ -78,10 +78,9 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
 
     /// Reads one place as a `wanted`, the new type of what has its first node at `node`.
     fn read(&mut self, place: &Located<'p>, access: Access, node: Option<Node>, wanted: Id, result: Id) -> Result<Id> {
-        let cells = self.plan.origins.places.cells(place.origin());
-        match node {
-            Some(node) if cells.is_none() && !place.is_real => return self.read_descriptors(place, node, wanted),
-            _ => {}
+        if let Some(node) = node.filter(|_| !place.is_real && self.plan.origins.places.cells(place.origin()).is_none())
+        {
+            return self.read_descriptors(place, node, wanted);
         }
         let address = self.address(place)?;
         let pointer @ Pointer { pointee, .. } = self.pointee(address)?;
@@ -92,6 +91,7 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
     }
 
     /// A resource, or an array of them, is "read" by noting where it is.
+    #[inline(never)]
     fn read_descriptors(&mut self, place: &Located<'p>, node: Node, wanted: Id) -> Result<Id> {
         let places = &self.plan.origins.places;
         let Some(count) =
@@ -117,61 +117,47 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
         place: &Located<'p>,
         access: Access,
         value: impl FnOnce(&mut Self, Option<Node>, Id) -> Result<Id>,
-    ) -> Result<Ids> {
-        let cells = self.plan.origins.places.cells(place.origin());
-        let is_one_pointer = self
-            .plan
-            .origins
-            .places
-            .get(place.origin())
-            .is_some_and(|place| !self.plan.origins.flow.is_aggregate(place.pointer.pointee));
-        // A variable that can only ever hold one pointer need not hold anything.
-        if cells.is_some_and(|cell| {
-            is_one_pointer && self.plan.is_lowered(cell) && self.plan.webs.group(cell).shape.len() == 0
-        }) {
-            return Ok(Ids::new());
+    ) -> Result<Option<Id>> {
+        if self.plan.holds_nothing(place.origin()) {
+            return Ok(None);
         }
+        let cells = self.plan.origins.places.cells(place.origin());
         let address = self.address(place)?;
         let pointer = self.pointee(address)?;
         let ids = [address.id, value(self, cells, pointer.pointee)?];
         let operands = self.access_operands(ids, access, pointer);
         self.body.push(instruction(Op::Store, None, None, operands));
-        Ok(Ids::new())
+        Ok(None)
     }
 
     fn is_descriptor(&self, value: &Located<'p>) -> bool {
         value.choices.iter().all(|choice| self.plan.origins.places.cells(choice.origin).is_none())
     }
 
-    pub fn load(&mut self, inst: &'m Instruction) -> Result<()> {
-        let (mut address, node) = (self.one(inst.id_at(0))?, self.node(inst.id()));
-        if node.is_some() && self.body.editor.kind(inst.ty()) == Type::Handle && self.is_descriptor(&address) {
+    pub fn load(&mut self, inst: &'m Instruction, node: Option<Node>) -> Result<()> {
+        let mut address = self.one(inst.id_at(0))?;
+        if node.is_some() && self.body.editor.index.is_handle(inst.ty()) && self.is_descriptor(&address) {
             if let Some(native) = &mut address.native {
                 // A parameter's image type may name another format than the variable's.
                 let ty = self.pointee(*native)?.pointee;
-                self.body.push(instruction(
-                    Op::Load,
-                    Some(ty),
-                    inst.result_id,
-                    [Operand::IdRef(native.id)].into_iter().chain(inst.operands[1..].iter().cloned()).collect(),
-                ));
+                self.body.push(inst.with_operand(0, native.id).retyped(ty));
                 *native = Native { id: inst.id(), ty };
             }
-            self.values.insert(inst.id(), Value::One(address));
+            self.define(inst.id(), Value::One(address));
             return Ok(());
         }
         let ty = self.stored_type(inst.ty(), node)?;
         let access = Access { pointer: inst.id_at(0), operands: &inst.operands[1..], writes: false };
         let keeps_id = node.is_none() && !self.forks(&address, false);
-        let loaded = self.dispatch(&address, false, &[ty], &mut |this, place| {
-            let result = if keeps_id {
-                inst.id()
-            } else {
-                this.body.editor.fresh_like(if node.is_none() { inst.id() } else { 0 })
+        let loaded = self.dispatch(&address, false, Some(ty), |this, place| {
+            let result = match node {
+                None if keeps_id => inst.id(),
+                None => this.body.editor.fresh_like(inst.id()),
+                Some(_) => this.body.editor.fresh(),
             };
-            Ok(smallvec![this.read(place, access, node, ty, result)?])
+            this.read(place, access, node, ty, result).map(Some)
         })?;
-        self.define_stored(inst, ty, loaded[0])
+        self.define_stored(inst, node, ty, loaded.unwrap_or(0))
     }
 
     /// The image behind a texel pointer's operand, which DXC may keep in a variable.
@@ -200,7 +186,7 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
         let address = self.one(inst.id_at(0))?;
         let access = Access { pointer: inst.id_at(0), operands: &inst.operands[2..], writes: true };
         let value = |this: &mut Self, cells, ty| this.stored(inst.id_at(1), cells, ty);
-        self.dispatch(&address, true, &[], &mut |this, place| this.write(place, access, value)).map(drop)
+        self.dispatch(&address, true, None, |this, place| this.write(place, access, value)).map(drop)
     }
 
     pub fn copy_memory(&mut self, inst: &'m Instruction) -> Result<()> {
@@ -225,20 +211,18 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
         let source_access =
             Access { pointer: inst.id_at(1), operands: &masks[second_mask.unwrap_or(0)..], writes: false };
         let read = |this: &mut Self, node, ty| {
-            let mut arm = |this: &mut Self, place: &Located<'p>| {
+            let arm = |this: &mut Self, place: &Located<'p>| {
                 let result = this.body.editor.fresh();
-                Ok(smallvec![this.read(place, source_access, node, ty, result)?])
+                this.read(place, source_access, node, ty, result).map(Some)
             };
-            Ok(this.dispatch(&source, false, &[ty], &mut arm)?[0])
+            Ok(this.dispatch(&source, false, Some(ty), arm)?.unwrap_or(0))
         };
         if self.plan.origins.flow.slots.width(declared) > 0 {
-            return self
-                .dispatch(&target, true, &[], &mut |this, place| this.write(place, target_access, read))
-                .map(drop);
+            return self.dispatch(&target, true, None, |this, place| this.write(place, target_access, read)).map(drop);
         }
         // Reading first takes one branch per origin, not one per pair.
         let value = read(self, None, declared)?;
         let converted = |this: &mut Self, _, ty| this.body.convert(value, declared, ty);
-        self.dispatch(&target, true, &[], &mut |this, place| this.write(place, target_access, converted)).map(drop)
+        self.dispatch(&target, true, None, |this, place| this.write(place, target_access, converted)).map(drop)
     }
 }

@@ -27,16 +27,15 @@ mod sound;
 mod value;
 
 use super::roots::Roots;
-use super::{Repaired, Request, functions, lowering, misfiled};
+use super::{Repaired, Request, functions, misfiled};
 use crate::analysis::logical::Origins;
 use crate::analysis::{CallGraph, legality};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{self, Editor, Edits};
-use crate::ir::{Decoration, Defs, Id, Index, InstructionExt, Module, Op, ScratchMap, StorageClass, Type};
+use crate::ir::{Decoration, Defs, Id, Index, InstructionExt, Module, Op, StorageClass, Type};
 use crate::limits::REPAIR_ROUNDS;
 use crate::log::Log;
 use bumpalo::Bump;
-use forms::Forms;
 use plan::{Plan, Revision};
 use rewrite::Rewriter;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -135,33 +134,14 @@ fn rewrite_all<'i, 'm>(
 ) -> Result<functions::Successors> {
     let flow = &plan.origins.flow;
     let arena = Bump::new();
-    let (mut forms, mut values) = (Forms::new(plan), ScratchMap::with_capacity(flow.graph.nodes().len()));
     edit::retag_debug_pointers(editor, StorageClass::Generic, StorageClass::Function);
+    let mut rewriter = Rewriter::new(plan, &arena, editor);
     for variable in flow.index.globals().filter(|variable| flow.node(None, variable.id()).is_some()) {
-        Rewriter::new(plan, &mut forms, &mut values, &arena, editor, None)
-            .global_variable(variable)
-            .map_err(|error| error.at(flow.index.locate(variable)))?;
+        rewriter.global_variable(variable).map_err(|error| error.at(flow.index.locate(variable)))?;
     }
-    let mut scratch = lowering::Scratch::default();
-    let mut emitted = functions::emit(
-        flow,
-        bottom_up,
-        editor,
-        |import| !roots.is_released(import),
-        |editor, callees, instance| {
-            let rewriter = Rewriter::new(plan, &mut forms, &mut values, &arena, editor, Some(instance));
-            let is_address = |inst: &crate::ir::Instruction| {
-                matches!(flow.index.kind(inst.ty()), Type::Pointer(_) | Type::Handle)
-                    && flow.node(Some(instance), inst.id()).is_some()
-            };
-            let function = lowering::write(rewriter, flow, callees, instance, &mut scratch, |inst| {
-                is_address(inst) && !plan.is_real_variable_pointer(instance, inst)
-            })?;
-            Ok(function.map(|function| functions::Written { function, distinction: plan.chosen_buffers(instance) }))
-        },
-    )?;
+    let mut emitted = functions::emit(&mut rewriter, flow, bottom_up, |import| !roots.is_released(import))?;
     if log.explain {
-        explain::explain(plan, &forms, emitted.variants(flow), log);
+        explain::explain(plan, &rewriter.forms, emitted.variants(flow), log);
     }
     Ok(emitted.functions)
 }

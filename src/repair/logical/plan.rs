@@ -1,12 +1,10 @@
 //! Reviews an analysis before anything is written: what must be refused, and what must first change.
 
 use crate::analysis::CallGraph;
-use crate::analysis::flow::{Arithmetic, Instance, Node, NodeInfo, Role, Site};
+use crate::analysis::flow::{Arithmetic, Instance, Node, NodeInfo, Origin, Role, Site};
 use crate::analysis::logical::{Origins, Place, Root, RootId, Source, Webs};
 use crate::diag::{Diagnostic, Result};
-use crate::ir::{
-    Capability, Decoration, Defs, FunctionExt, Id, IdMap, Instruction, InstructionExt, Op, StorageClass, pointer_use,
-};
+use crate::ir::{Capability, Decoration, Defs, FunctionExt, Id, IdMap, InstructionExt, Op, StorageClass, pointer_use};
 use crate::log::Log;
 use crate::repair::roots::Roots;
 use crate::repair::{Reach, Request, class_conflict};
@@ -21,6 +19,7 @@ pub struct Plan<'a, 'i, 'm> {
     pub offset_arrays: IdMap<bool>,
     /// Whether some choice may stay one between real pointers, and must then keep to one buffer.
     confines_choices: bool,
+    pub has_non_uniform: bool,
 }
 
 /// A change after which the analysis must run again.
@@ -57,22 +56,28 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
         let rules = request.rules;
         let confines_choices =
             !rules.spans_buffers && rules.may_vary(StorageClass::StorageBuffer) && flow.index.has_opcode(is_choice);
-        Self { webs: Webs::new(&origins, rules), origins, request, offset_arrays, confines_choices }
+        let mut annotations = flow.index.module.annotations.iter();
+        let has_non_uniform = annotations.any(|inst| inst.decoration() == Some(Decoration::NonUniform));
+        Self { webs: Webs::new(&origins, rules), origins, request, offset_arrays, confines_choices, has_non_uniform }
     }
 
     pub fn is_lowered(&self, node: Node) -> bool {
         self.webs.fault(node).is_some()
     }
 
-    /// Whether a value stays a pointer that the target lets vary.
-    pub fn is_real_variable_pointer(&self, instance: Instance, inst: &Instruction) -> bool {
-        self.origins.flow.node(Some(instance), inst.id()).is_some_and(|node| self.is_real(node))
-    }
-
     /// Whether a pointer has no tag and indices, only itself.
     pub fn is_real(&self, node: Node) -> bool {
         matches!(self.origins.flow.graph.info(node).role, Role::Scalar | Role::Cell | Role::Part)
             && !self.is_lowered(node)
+    }
+
+    /// A place that can only ever hold one pointer need not hold anything.
+    #[inline]
+    pub fn holds_nothing(&self, origin: Origin) -> bool {
+        self.origins.places.get(origin).is_some_and(|place| {
+            place.cells.is_some_and(|cell| self.is_lowered(cell) && self.webs.group(cell).shape.len() == 0)
+                && self.origins.flow.slots.is_leaf(place.pointer.pointee)
+        })
     }
 
     /// Under `VariablePointersStorageBuffer` alone a choice must keep to one buffer, over all calls.

@@ -84,7 +84,7 @@ impl Plan<'_, '_, '_> {
                         "by a stride that is not its array's"
                     }
                     // A neighbour may be meant.
-                    None if !is_own() || !place.path.is_empty() => "but does not point into an array",
+                    None if !is_own() || !place.is_whole() => "but does not point into an array",
                     None => {
                         stepped_past
                             .extend([Some(origin), self.origins.follow(site.inst, origin)].into_iter().flatten());
@@ -107,10 +107,10 @@ impl Plan<'_, '_, '_> {
             {
                 let Some(place) = self.origins.places.get(origin) else { continue };
                 let (first, is_dynamic) =
-                    *descriptors.entry(place.root).or_insert((origin, place.has_dynamic_descriptor()));
+                    *descriptors.entry(place.root).or_insert((origin, place.has_dynamic_descriptor));
                 let why = match () {
                     () if stepped_past.contains(&origin) => "is offset outside any array",
-                    () if first != origin && (is_dynamic || place.has_dynamic_descriptor()) => {
+                    () if first != origin && (is_dynamic || place.has_dynamic_descriptor) => {
                         "indexes an array of resources"
                     }
                     () if self.origins.places.root(place.root).source == Source::Opaque => {

@@ -1,42 +1,40 @@
-//! The state of one function while it is written, its variables and its parameters.
+//! The state of the function at hand, its variables and its parameters.
 
 use super::forms::Forms;
 use super::plan::Plan;
-use super::value::{Located, Native, Value};
+use super::value::{Choice, Located, Native, Value, deferred_image};
 use crate::analysis::flow::{Instance, Node, Origin, Role};
-use crate::analysis::logical::{RootId, Shape, Source};
+use crate::analysis::logical::{Place, RootId, Shape, Source};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{Body, Editor};
 use crate::ir::{
-    Chain, Decoration, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, Pointer, ScratchMap, is_cast, is_chain,
+    Chain, Decoration, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, Pointer, is_cast, is_chain,
 };
-use crate::repair::carriers::{Carrier, Carriers};
+use crate::repair::carriers::{Carriers, Port};
 use crate::repair::lowering::Lowering;
 use bumpalo::Bump;
-use smallvec::smallvec;
 
+/// Without an instance, it rewrites the module-scope variables.
 pub struct Rewriter<'e, 'p, 'i, 'm> {
     pub plan: &'p Plan<'p, 'i, 'm>,
-    pub forms: &'e mut Forms,
+    pub forms: Forms,
     pub body: Body<'e, 'i, 'm>,
     pub instance: Option<Instance>,
-    pub values: &'e mut ScratchMap<Value<'p, 'm>>,
+    /// By the analysis's numbers for them.
+    values: Vec<Option<Value<'p, 'm>>>,
     pub arena: &'p Bump,
+    /// By origin: the choices of a pointer that has no other.
+    pub only_choices: &'p [Choice],
 }
 
 impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
-    pub fn new(
-        plan: &'p Plan<'p, 'i, 'm>,
-        forms: &'e mut Forms,
-        values: &'e mut ScratchMap<Value<'p, 'm>>,
-        arena: &'p Bump,
-        editor: &'e mut Editor<'i, 'm>,
-        instance: Option<Instance>,
-    ) -> Self {
-        values.clear();
+    pub fn new(plan: &'p Plan<'p, 'i, 'm>, arena: &'p Bump, editor: &'e mut Editor<'i, 'm>) -> Self {
         let mut body = Body::new(editor);
         body.loads_only_descriptors = plan.request.rules.is_strict();
-        Self { plan, forms, body, instance, values, arena }
+        let only = |number| Choice { origin: Origin(number as u32), case: 0 };
+        let only_choices = arena.alloc_slice_fill_with(plan.origins.places.bound(), only);
+        let values = Vec::with_capacity(plan.origins.flow.graph.nodes().len());
+        Self { plan, forms: Forms::new(plan), body, instance: None, values, arena, only_choices }
     }
 
     #[inline(always)]
@@ -44,17 +42,23 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
         self.plan.origins.flow.node(self.instance, value)
     }
 
+    #[inline]
     pub fn stored_type(&mut self, ty: Id, first: Option<Node>) -> Result<Id> {
         self.forms.stored_type(self.plan, self.body.editor, ty, first)
     }
 
     /// The variable or parameter that a root is.
+    #[inline]
     pub fn base(&mut self, id: RootId) -> Result<Native> {
-        let root = self.plan.origins.places.root(id);
-        let is_in_scope = root.owner.is_none_or(|owner| Some(owner) == self.instance);
-        if let Some(base) = self.forms.bases[id.number()].filter(|_| is_in_scope) {
-            return Ok(base);
+        let is_in_scope = self.plan.origins.places.root(id).owner.is_none_or(|owner| Some(owner) == self.instance);
+        match self.forms.bases[id.number()] {
+            Some(base) if is_in_scope => Ok(base),
+            _ => self.first_base(id, is_in_scope),
         }
+    }
+
+    fn first_base(&mut self, id: RootId, is_in_scope: bool) -> Result<Native> {
+        let root = self.plan.origins.places.root(id);
         if root.source != Source::Variable || !is_in_scope {
             return Err(Diagnostic::unsupported(
                 "unknown-origin",
@@ -66,18 +70,32 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
         Ok(*self.forms.bases[id.number()].insert(Native { id: root.id, ty }))
     }
 
+    /// What an instruction has made of an id so far.
+    #[inline(always)]
+    pub fn defined(&self, id: Id) -> Option<&Value<'p, 'm>> {
+        self.values.get(self.plan.origins.flow.value_number(id)?)?.as_ref()
+    }
+
+    #[inline(always)]
+    pub fn define(&mut self, id: Id, value: Value<'p, 'm>) {
+        let Some(number) = self.plan.origins.flow.value_number(id) else { return };
+        while self.values.len() <= number {
+            self.values.push(None);
+        }
+        let value = self.values[number].insert(value);
+        if self.plan.has_non_uniform
+            && let Value::One(pointer) = value
+        {
+            pointer.is_non_uniform |= self.body.editor.index.has(id, Decoration::NonUniform);
+        }
+    }
+
     #[inline]
     pub fn value(&mut self, id: Id) -> Result<Value<'p, 'm>> {
-        let mut value = match self.values.get(id) {
-            Some(&value) => value,
-            None => self.outside_value(id)?,
-        };
-        if let Value::One(pointer) = &mut value
-            && self.body.editor.index.has(id, Decoration::NonUniform)
-        {
-            pointer.is_non_uniform = true;
+        match self.defined(id) {
+            Some(&value) => Ok(value),
+            None => self.outside_value(id),
         }
-        Ok(value)
     }
 
     /// One that no instruction of this function has given.
@@ -92,7 +110,7 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
         };
         let origin = flow.graph.origins(node).first().copied();
         let is_global = flow.graph.info(node).owner.is_none();
-        Ok(match (def.operation().0, origin.and_then(|origin| self.plan.origins.places.get(origin))) {
+        let mut value = match (def.operation().0, origin.and_then(|origin| self.plan.origins.places.get(origin))) {
             _ if flow.is_aggregate(def.ty()) && (is_global || def.op() == Op::Undef) => {
                 Value::Aggregate(self.constant(def, node)?)
             }
@@ -110,7 +128,7 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
             (op, _) if is_cast(op) => self.value(def.ids_from(0).next().unwrap_or(0))?,
             _ if let Some(chain) = Chain::of(def) => {
                 let mut value = self.one(chain.base)?;
-                self.advance(def, &mut value)?;
+                self.advance(def, Some(chain), &mut value)?;
                 Value::One(value)
             }
             _ if def.op() == Op::SpecConstantOp => {
@@ -121,13 +139,17 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
                 native: Some(Native { id, ty: def.ty() }),
                 ..self.at(origin.unwrap_or(Origin::NULL))
             }),
-        })
+        };
+        if let Value::One(pointer) = &mut value {
+            pointer.is_non_uniform |= flow.index.has(id, Decoration::NonUniform);
+        }
+        Ok(value)
     }
 
     #[inline(always)]
     pub fn one(&mut self, id: Id) -> Result<Located<'p>> {
-        match self.values.get(id) {
-            Some(&Value::One(value)) if self.body.editor.index.decorations(id).is_empty() => Ok(value),
+        match self.defined(id) {
+            Some(&Value::One(value)) => Ok(value),
             _ => self.other_one(id),
         }
     }
@@ -140,19 +162,18 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
                 "type-mismatch",
                 format!("{} is not a pointer", self.body.editor.index.label(id)),
             )),
-            Value::Deferred(_) => Err(Diagnostic::unsupported(
-                "unknown-origin",
-                "an image that is made from a chosen resource cannot be passed on",
-            )),
+            Value::Deferred(_) => Err(deferred_image()),
         }
     }
 
     fn variable(&mut self, inst: &'m Instruction) -> Result<Instruction> {
         let origin = self.plan.origins.flow.origins(self.instance, inst.id()).first().copied().unwrap_or(Origin::NULL);
         let native = self.address(&self.at(origin))?;
-        self.values.insert(inst.id(), Value::One(Located { native: Some(native), ..self.at(origin) }));
-        let mut variable = Instruction { result_type: Some(native.ty), ..inst.clone() };
-        if let Some((initializer, pointer)) = inst.initializer().zip(self.body.editor.pointer(native.ty)) {
+        self.define(inst.id(), Value::One(Located { native: Some(native), ..self.at(origin) }));
+        let mut variable = inst.copied().retyped(native.ty);
+        if let Some(initializer) = inst.initializer()
+            && let Some(pointer) = self.body.editor.pointer(native.ty)
+        {
             let stored = self.stored(initializer, self.plan.origins.places.cells(origin), pointer.pointee)?;
             if self.body.editor.def(stored).is_none() {
                 return Err(Diagnostic::unsupported(
@@ -171,6 +192,7 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
         if (variable.result_type, &variable.operands) != (inst.result_type, &inst.operands) {
             self.body.editor.define(variable);
         }
+        self.body.clear();
         Ok(())
     }
 
@@ -208,26 +230,57 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
             .origins
             .places
             .get(value.origin())
-            .filter(|place| value.choices.len() == 1 && !value.is_real && place.path.is_empty())?;
+            .filter(|place| value.choices.len() == 1 && !value.is_real && place.is_whole())?;
         self.base(place.root).ok().map(|base| base.id)
     }
 
-    /// The parameter that stands for a variable, if `node` is one.
-    fn formal(&self, node: Node) -> Option<(Origin, RootId)> {
+    /// The origin of a parameter that stands for a variable, if `node` is one.
+    #[inline]
+    fn formal(&self, node: Node) -> Option<(Origin, &'p Place)> {
         let graph = &self.plan.origins.flow.graph;
-        let origin = graph.origins(node).first().copied().filter(|_| graph.info(node).role == Role::Direct)?;
-        Some((origin, self.plan.origins.places.get(origin)?.root))
+        let origin = *(graph.info(node).role == Role::Direct).then(|| graph.origins(node).first())??;
+        Some((origin, self.plan.origins.places.get(origin)?))
+    }
+
+    /// The variable, or the whole that a part lies in, and the part's indices.
+    fn split_for_formal(&mut self, value: Id, formal: &Place, carriers: Carriers, parts: &mut Ids) -> Result<()> {
+        let (places, argument) = (&self.plan.origins.places, self.one(value)?);
+        if places.root(formal.root).source == Source::HandleParameter {
+            parts.push(self.handle(&argument)?);
+            return Ok(());
+        }
+        let Some(place) =
+            places.get(argument.origin()).filter(|place| !argument.is_real && (!formal.is_whole() || place.is_whole()))
+        else {
+            parts.push(self.native_as(&argument, carriers.ty(0))?);
+            return Ok(());
+        };
+        let base = match argument.native.filter(|_| places.root(place.root).source == Source::Opaque) {
+            Some(native) => native,
+            None => self.base(place.root)?,
+        };
+        if base.ty != carriers.ty(0) {
+            return Err(Diagnostic::unsupported(
+                "type-mismatch",
+                "the argument's pointer type is a duplicate of the parameter's, with other decorations",
+            ));
+        }
+        parts.push(base.id);
+        self.integers(&argument, Shape { tagged: false, indices: formal.indices }, parts)
+    }
+
+    fn has_other_pointer_parameters(&self) -> bool {
+        let parameters = self.instance.into_iter().flat_map(|own| &self.plan.origins.flow.function(own).parameters);
+        parameters.filter(|parameter| self.node(parameter.id()).is_some()).count() > 1
     }
 
     /// Declarations are assumed not to alias, so what a parameter could alias must now say so itself.
     fn inherit_aliased(&mut self, parameter: Id, node: Node) {
         let index = self.body.editor.index;
-        for root in self
-            .plan
-            .places(node)
-            .map(|place| self.plan.origins.places.root(place.root))
-            .filter(|_| index.has(parameter, Decoration::Aliased))
-        {
+        if !index.has(parameter, Decoration::Aliased) {
+            return;
+        }
+        for root in self.plan.places(node).map(|place| self.plan.origins.places.root(place.root)) {
             if root.owner.is_none() && !index.has(root.id, Decoration::Restrict) {
                 self.body.editor.flag(root.id, Decoration::Aliased);
             }
@@ -240,123 +293,84 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
         &mut self.body
     }
 
-    fn into_body(self) -> Body<'e, 'i, 'm> {
-        self.body
+    fn enter(&mut self, instance: Instance) {
+        self.instance = Some(instance);
+        self.values.truncate(self.plan.origins.flow.global_values());
     }
 
     fn carriers(&mut self, node: Node, ty: Id) -> Result<Carriers> {
-        let places = &self.plan.origins.places;
-        let (mut carriers, shape) = if let Some((origin, root)) = self.formal(node) {
-            let (root, indices) = (places.root(root), places.get(origin).map_or(0, |place| place.indices));
-            let Pointer { class, pointee } = self.forms.pointer(self.plan, self.body.editor, root.whole)?;
-            let ty = if root.source == Source::HandleParameter {
-                pointee
-            } else {
-                self.body.editor.pointer_type_like(ty, Pointer { class, pointee })
-            };
-            (
-                smallvec![Carrier { ty, suffix: (origin != root.whole).then_some(".base") }],
-                Shape { tagged: false, indices },
-            )
-        } else if self.plan.origins.flow.is_aggregate(ty) || !self.plan.is_lowered(node) {
-            return Ok(smallvec![Carrier { ty: self.stored_type(ty, Some(node))?, suffix: None }]);
-        } else {
-            (Carriers::new(), Forms::own_shape(self.plan, node))
+        let Some((_, formal)) = self.formal(node) else {
+            if !self.plan.origins.flow.slots.is_leaf(ty) || !self.plan.is_lowered(node) {
+                return self.stored_type(ty, Some(node)).map(Carriers::Itself);
+            }
+            let Shape { tagged, indices } = Forms::own_shape(self.plan, node);
+            return Ok(Carriers::Indices { integer: self.body.editor.uint_type(), tagged, indices });
         };
-        for number in 0..shape.len() {
-            carriers.push(Carrier {
-                ty: self.body.editor.uint_type(),
-                suffix: Some(if shape.tagged && number == 0 { ".tag" } else { ".index" }),
-            });
-        }
-        Ok(carriers)
+        let root = self.plan.origins.places.root(formal.root);
+        let whole @ Pointer { pointee, .. } = self.forms.pointer(self.plan, self.body.editor, root.whole)?;
+        let editor = &mut *self.body.editor;
+        let base = if root.source == Source::HandleParameter { pointee } else { editor.pointer_type_like(ty, whole) };
+        Ok(match formal.is_whole() {
+            true => Carriers::Itself(base),
+            false => Carriers::Part { base, integer: editor.uint_type(), indices: formal.indices },
+        })
     }
 
-    fn split(&mut self, value: Id, node: Node, ty: Id) -> Result<Ids> {
-        let (places, carriers) = (&self.plan.origins.places, self.carriers(node, ty)?);
-        let Some((origin, root)) = self.formal(node) else {
-            return match carriers[..] {
-                [Carrier { ty, suffix: None }] => Ok(smallvec![self.stored(value, Some(node), ty)?]),
-                _ => self.one(value).and_then(|value| self.integers(&value, Forms::own_shape(self.plan, node))),
-            };
-        };
-        let argument = self.one(value)?;
-        if places.root(root).source == Source::HandleParameter {
-            return Ok(smallvec![self.handle(&argument)?]);
+    fn split(&mut self, value: Id, port: &Port, parts: &mut Ids) -> Result<()> {
+        match port.carriers {
+            Carriers::Indices { tagged, indices, .. } => {
+                let value = self.one(value)?;
+                self.integers(&value, Shape { tagged, indices }, parts)
+            }
+            _ if let Some((_, formal)) = self.formal(port.node) => {
+                self.split_for_formal(value, formal, port.carriers, parts)
+            }
+            _ => self.stored(value, Some(port.node), port.carriers.ty(0)).map(|stored| parts.push(stored)),
         }
-        let Some(place) = places
-            .get(argument.origin())
-            .filter(|place| !argument.is_real && (origin != places.root(root).whole || place.path.is_empty()))
-        else {
-            return Ok(smallvec![self.native_as(&argument, carriers[0].ty)?]);
-        };
-        let base = match argument.native.filter(|_| places.root(place.root).source == Source::Opaque) {
-            Some(native) => native,
-            None => self.base(place.root)?,
-        };
-        if base.ty != carriers[0].ty {
-            return Err(Diagnostic::unsupported(
-                "type-mismatch",
-                "the argument's pointer type is a duplicate of the parameter's, with other decorations",
-            ));
-        }
-        Ok([base.id]
-            .into_iter()
-            .chain(self.integers(&argument, Shape { tagged: false, indices: carriers.len() as u32 - 1 })?)
-            .collect())
     }
 
-    fn bind(&mut self, value: Id, node: Node, ty: Id, ids: &[Id]) -> Result<()> {
-        let carriers = self.carriers(node, ty)?;
-        let bound = match (self.formal(node), &carriers[..]) {
-            (Some((origin, root)), &[Carrier { ty, suffix }, ..]) => {
-                let base = Native { id: ids[0], ty };
-                self.forms.bases[root.number()] = Some(base);
+    fn bind(&mut self, value: Id, port: &Port, parts: &[Id]) -> Result<()> {
+        let bound = match port.carriers {
+            Carriers::Indices { tagged, indices, .. } => {
+                self.inherit_aliased(value, port.node);
+                Value::One(self.of_integers(port.node, Shape { tagged, indices }, parts))
+            }
+            _ if let Some((origin, formal)) = self.formal(port.node) => {
+                let base = Native { id: parts[0], ty: port.carriers.ty(0) };
+                self.forms.bases[formal.root.number()] = Some(base);
                 // Two parts of one variable were distinct; two parameters for all of it are not.
-                if suffix.is_some()
-                    && self.instance.is_some_and(|own| {
-                        self.plan
-                            .origins
-                            .flow
-                            .function(own)
-                            .parameters
-                            .iter()
-                            .filter(|other| self.node(other.id()).is_some())
-                            .count()
-                            > 1
-                    })
-                {
+                if !formal.is_whole() && self.has_other_pointer_parameters() {
                     self.body.editor.flag(base.id, Decoration::Aliased);
                 }
-                Value::One(Located {
-                    native: suffix.is_none().then_some(base),
-                    indices: self.arena.alloc_slice_copy(&ids[1..]),
-                    ..self.at(origin)
-                })
+                let (native, indices) = (formal.is_whole().then_some(base), self.keep(&parts[1..]));
+                Value::One(Located { native, indices, ..self.at(origin) })
             }
-            (None, &[Carrier { ty: stored, suffix: None }]) if self.plan.origins.flow.is_aggregate(ty) => {
-                Value::Aggregate(Native { id: ids[0], ty: stored })
-            }
-            (None, [Carrier { suffix: None, .. }]) => Value::One(self.real(node, ids[0])?),
-            _ => {
-                self.inherit_aliased(value, node);
-                Value::One(self.of_integers(node, Forms::own_shape(self.plan, node), ids))
-            }
+            _ if self.plan.origins.flow.slots.is_leaf(port.declared) => Value::One(self.real(port.node, parts[0])?),
+            _ => Value::Aggregate(Native { id: parts[0], ty: port.carriers.ty(0) }),
         };
-        self.values.insert(value, bound);
+        self.define(value, bound);
         Ok(())
+    }
+
+    fn is_optional(&self, inst: &Instruction) -> bool {
+        let flow = &self.plan.origins.flow;
+        flow.slots.is_leaf(inst.ty()) && self.node(inst.id()).is_some_and(|node| !self.plan.is_real(node))
+    }
+
+    fn distinction(&self) -> Vec<u32> {
+        self.instance.map_or(Vec::new(), |instance| self.plan.chosen_buffers(instance))
     }
 
     fn is_sound(&mut self, inst: &'m Instruction) -> Result<bool> {
         self.is_plainly_right(inst)
     }
 
+    #[inline]
     fn instruction(&mut self, inst: &'m Instruction, result: Option<Node>) -> Result<()> {
         if result.is_none() && !inst.ids_from(0).any(|id| self.node(id).is_some()) {
-            self.body.push(inst.clone());
+            self.body.push(inst.copied());
             return Ok(());
         }
-        let is_aggregate = result.is_some() && self.plan.origins.flow.is_aggregate(inst.ty());
         match (inst.op(), result) {
             (Op::Variable, _) => self.variable(inst).map(|variable| self.body.push(variable)),
             (Op::Undef, _) => Ok(()),
@@ -366,7 +380,7 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
             (Op::CopyObject, _) if self.plan.origins.flow.is_aggregate(inst.ty()) => self.composite(inst),
             (Op::CopyObject, Some(node)) if self.node(inst.id_at(0)).is_none() => self.view(inst, node),
             (op, Some(node))
-                if !is_aggregate
+                if self.plan.origins.flow.slots.is_leaf(inst.ty())
                     && (op == Op::ImageTexelPointer
                         || is_cast(op) && self.node(inst.id_at(0)).is_some()
                         || is_chain(op)) =>
@@ -374,7 +388,7 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
                 self.derive(inst, node)
             }
             (Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff, _) => self.compare(inst),
-            (Op::Load, _) if self.node(inst.id_at(0)).is_some() => self.load(inst),
+            (Op::Load, _) if self.node(inst.id_at(0)).is_some() => self.load(inst, result),
             (Op::Store, _) if self.node(inst.id_at(0)).is_some() => self.store(inst),
             (Op::CopyMemory, _) if inst.ids_from(0).take(2).all(|id| self.node(id).is_some()) => self.copy_memory(inst),
             _ if self.body.editor.is_informative(inst) => self.mention(inst),

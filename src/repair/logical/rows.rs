@@ -36,7 +36,7 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
             return nests;
         }
         let (mut ty, mut position, mut outer) = (self.plan.origins.places.root(place.root).ty, 0, None);
-        for &step in &place.path {
+        for &step in self.plan.origins.places.path(place) {
             match nests.last_mut() {
                 _ if step != Step::Index => {}
                 Some(nest) if outer.is_some_and(|outer| fills(index, ty, outer)) => nest.levels.push(ty),
@@ -54,12 +54,14 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
     }
 
     /// Exactly as many indices as the place takes.
-    fn indices_at(&mut self, value: &Located<'p>, place: &Place) -> Ids {
-        let missing = (place.indices as usize).saturating_sub(value.indices.len());
-        let given = &value.indices[value.indices.len() + missing - place.indices as usize..];
-        let mut indices = Ids::from_slice(given);
-        (0..missing).for_each(|_| indices.insert(0, self.body.editor.uint(0)));
-        indices
+    #[inline]
+    fn indices_at(&mut self, value: &Located<'p>, place: &Place) -> &'p [Id] {
+        let Some(extra) = value.indices.len().checked_sub(place.indices as usize) else {
+            let indices = self.arena.alloc_slice_fill_copy(place.indices as usize, self.body.editor.uint(0));
+            indices[place.indices as usize - value.indices.len()..].copy_from_slice(value.indices);
+            return indices;
+        };
+        &value.indices[extra..]
     }
 
     fn length(&mut self, level: Id) -> Id {
@@ -81,9 +83,14 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
     }
 
     /// The indices of a place, each within its row.
-    pub fn carried(&mut self, value: &Located<'p>, place: &Place) -> Ids {
-        let mut indices = self.indices_at(value, place);
-        for nest in if place.indices > 1 { self.nests(place) } else { Vec::new() } {
+    #[inline]
+    pub fn carried(&mut self, value: &Located<'p>, place: &Place) -> &'p [Id] {
+        let indices = self.indices_at(value, place);
+        if indices.len() > 1 { self.carry(self.arena.alloc_slice_copy(indices), place) } else { indices }
+    }
+
+    fn carry(&mut self, indices: &'p mut [Id], place: &Place) -> &'p [Id] {
+        for nest in self.nests(place) {
             let editor = &*self.body.editor;
             let is_within = |(&index, &level): (&Id, &Id)| {
                 editor.integer(index).zip(editor.part_count(level)).is_some_and(|(index, length)| index < length.into())
@@ -91,7 +98,7 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
             if indices[nest.first..].iter().zip(&nest.levels).skip(1).all(is_within) {
                 continue;
             }
-            let (uint, mut flat) = (self.body.editor.uint_type(), self.flat(&nest, &indices));
+            let (uint, mut flat) = (self.body.editor.uint_type(), self.flat(&nest, indices));
             for (index, &level) in indices[nest.first..].iter_mut().zip(&nest.levels).skip(1).rev() {
                 let length = self.length(level);
                 *index = self.body.apply(Op::UMod, uint, [flat, length]);
@@ -110,9 +117,9 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
             return Ok(value);
         }
         let types = vec![self.body.editor.uint_type(); value.indices.len()];
-        let indices = self.dispatch(&value, false, &types, &mut |this, one| {
+        let indices = self.dispatch_many(&value, false, &types, &mut |this, one| {
             let place = places.get(one.origin()).ok_or_else(|| Diagnostic::internal("null has no rows"))?;
-            let (mut indices, zero) = (this.indices_at(one, place), this.body.editor.uint(0));
+            let (mut indices, zero) = (Ids::from_slice(this.indices_at(one, place)), this.body.editor.uint(0));
             for nest in this.nests(place) {
                 let flat = this.flat(&nest, &indices);
                 indices[nest.first..][..nest.levels.len()].fill(zero);
@@ -129,15 +136,16 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
     /// accessed may stand at the end, or before the start.
     #[inline]
     pub fn check_bounds(&mut self, value: &Located<'p>, place: &Place, is_accessed: bool) -> Result<()> {
-        if value.is_offset || value.overshoot != 0 { self.check_offset(value, place, is_accessed) } else { Ok(()) }
+        let is_known = value.is_offset && value.indices.iter().any(|&index| self.body.editor.integer(index).is_some());
+        if is_known || value.overshoot != 0 { self.check_offset(value, place, is_known, is_accessed) } else { Ok(()) }
     }
 
-    fn check_offset(&mut self, value: &Located<'p>, place: &Place, is_accessed: bool) -> Result<()> {
+    #[inline(never)]
+    fn check_offset(&mut self, value: &Located<'p>, place: &Place, is_known: bool, is_accessed: bool) -> Result<()> {
         let is_certain = is_accessed
             && self.body.is_in_entry_block()
             && self.instance.is_some_and(|own| self.plan.origins.flow.is_fixed(own));
         let mut is_outside = is_certain && value.overshoot != 0;
-        let is_known = value.is_offset && value.indices.iter().any(|&index| self.body.editor.integer(index).is_some());
         for nest in if is_known { self.nests(place) } else { Vec::new() } {
             let (indices, editor) = (self.indices_at(value, place), &*self.body.editor);
             let step = |(flat, all): (i64, i64), (&index, &level): (&Id, &Id)| {
@@ -147,7 +155,7 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
             let Some((flat, all)) = indices[nest.first..].iter().zip(&nest.levels).try_fold((0, 1), step) else {
                 continue;
             };
-            let has_neighbours = place.path.first() != Some(&Step::Index) || nest.first > 0;
+            let has_neighbours = self.plan.origins.places.path(place).first() != Some(&Step::Index) || nest.first > 0;
             is_outside |= (has_neighbours || is_certain) && (flat > all || is_accessed && !(0..all).contains(&flat));
         }
         if is_outside {

@@ -5,7 +5,7 @@ use super::rewrite::Rewriter;
 use crate::analysis::flow::{Node, Origin};
 use crate::analysis::logical::{Descriptor, Shape, Source, Step};
 use crate::diag::{Diagnostic, Result};
-use crate::ir::{Defs, Id, Ids, Instruction, Op, Pointer};
+use crate::ir::{Defs, Id, Ids, Instruction, Op, Operand, Pointer};
 use crate::repair::carriers;
 use smallvec::SmallVec;
 
@@ -50,6 +50,10 @@ pub enum Value<'p, 'm> {
     Deferred(&'m Instruction),
 }
 
+pub fn deferred_image() -> Diagnostic {
+    Diagnostic::unsupported("unknown-origin", "an image that is made from a chosen resource cannot be passed on")
+}
+
 impl Located<'_> {
     pub fn origin(&self) -> Origin {
         self.choices.first().map_or(Origin::NULL, |choice| choice.origin)
@@ -57,14 +61,30 @@ impl Located<'_> {
 }
 
 impl<'p> Rewriter<'_, 'p, '_, '_> {
+    #[inline(always)]
+    pub fn only(&self, origin: Origin) -> &'p [Choice] {
+        std::slice::from_ref(&self.only_choices[origin.0 as usize])
+    }
+
+    #[inline(always)]
     pub fn at(&self, origin: Origin) -> Located<'p> {
-        Located { choices: self.arena.alloc([Choice { origin, case: 0 }]), ..Located::default() }
+        Located { choices: self.only(origin), ..Located::default() }
+    }
+
+    /// Indices, for as long as any pointer may have them.
+    #[inline(always)]
+    pub fn keep(&self, indices: &[Id]) -> &'p [Id] {
+        match *indices {
+            [] => &[],
+            [only] => self.arena.alloc([only]),
+            _ => self.arena.alloc_slice_copy(indices),
+        }
     }
 
     /// The same pointer, where it is known to have this origin.
     pub fn narrowed(&self, value: &Located<'p>, origin: Origin) -> Located<'p> {
         let is_offset = value.is_offset && value.choices.len() == 1;
-        Located { is_offset, choices: self.at(origin).choices, tag: None, ..*value }
+        Located { is_offset, choices: self.only(origin), tag: None, ..*value }
     }
 
     /// Puts `more` after a pointer's indices.
@@ -88,27 +108,41 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
     }
 
     /// The pointer with the origins of `node` that these integers stand for.
+    #[inline]
     pub fn of_integers(&mut self, node: Node, shape: Shape, integers: &[Id]) -> Located<'p> {
-        let origins = self.plan.origins.flow.graph.sorted_origins(node);
-        let tag = integers.first().copied().filter(|_| shape.tagged && origins.len() > 1);
-        let choices = origins
-            .into_iter()
-            .map(|origin| Choice { origin, case: if tag.is_some() { self.forms.tag(origin) } else { 0 } });
-        let indices = self.arena.alloc_slice_copy(&integers[usize::from(shape.tagged)..]);
-        Located { choices: self.arena.alloc_slice_fill_iter(choices), tag, indices, ..Located::default() }
+        let indices = self.keep(&integers[usize::from(shape.tagged)..]);
+        let (choices, tag) = match *self.plan.origins.flow.graph.origins(node) {
+            [] => (&[][..], None),
+            [only] => (self.only(only), None),
+            _ => (self.choices_of(node), integers.first().copied().filter(|_| shape.tagged)),
+        };
+        Located { choices, tag, indices, ..Located::default() }
     }
 
-    pub fn integers(&mut self, value: &Located<'p>, shape: Shape) -> Result<Ids> {
+    fn choices_of(&mut self, node: Node) -> &'p [Choice] {
+        let origins = self.plan.origins.flow.graph.origins(node).iter();
+        let choices = self.arena.alloc_slice_fill_iter(origins.map(|&origin| Choice { origin, case: 0 }));
+        choices.sort_unstable_by_key(|choice| choice.origin);
+        choices.iter_mut().for_each(|choice| choice.case = self.forms.tag(choice.origin));
+        choices
+    }
+
+    /// Adds a pointer's tag and indices to `integers`.
+    #[inline]
+    pub fn integers(&mut self, value: &Located<'p>, shape: Shape, integers: &mut Ids) -> Result<()> {
         if value.is_real {
             return Err(Diagnostic::internal("a pointer that was kept meets one that was lowered"));
         }
-        let mut integers = Ids::from_iter(shape.tagged.then(|| self.tag_of(value)));
-        for from_end in (1..=shape.indices as usize).rev() {
-            integers.push(self.index_from_end(value, from_end));
+        if shape.tagged {
+            integers.push(self.tag_of(value));
         }
-        Ok(integers)
+        for from_end in (0..shape.indices as usize).rev() {
+            integers.push(self.index_from_end(value, from_end + 1));
+        }
+        Ok(())
     }
 
+    #[inline]
     pub fn index_from_end(&mut self, value: &Located<'p>, from_end: usize) -> Id {
         match value.indices.len().checked_sub(from_end) {
             Some(position) => self.body.as_uint(value.indices[position]),
@@ -118,6 +152,9 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
 
     /// The run-time tag, in the numbering that all pointers share.
     fn tag_of(&mut self, value: &Located<'p>) -> Id {
+        if let [only] = value.choices {
+            return self.body.editor.uint(self.forms.tag(only.origin));
+        }
         let pairs: SmallVec<[(u32, u32); 4]> =
             value.choices.iter().map(|choice| (choice.case, self.forms.tag(choice.origin))).collect();
         let (uint, &(last_case, last_tag)) = (self.body.editor.uint_type(), pairs.last().unwrap_or(&(0, 0)));
@@ -141,8 +178,9 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
             let ty = self.forms.leaf_type(self.plan, self.body.editor, node)?;
             return self.native_as(value, ty);
         }
-        let (integers, uint) = (self.integers(value, self.plan.webs.group(node).shape)?, self.body.editor.uint_type());
-        Ok(carriers::pack(&mut self.body, uint, integers))
+        let (mut integers, uint) = (Ids::new(), self.body.editor.uint_type());
+        self.integers(value, self.plan.webs.group(node).shape, &mut integers)?;
+        Ok(carriers::pack(&mut self.body, uint, &integers))
     }
 
     pub fn unpack(&mut self, packed: Id, node: Node) -> Result<Located<'p>> {
@@ -152,7 +190,9 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
         let (shape, uint) = (self.plan.webs.group(node).shape, self.body.editor.uint_type());
         let integers = carriers::unpack(&mut self.body, uint, packed, shape.len() as usize);
         let mut value = self.of_integers(node, shape, &integers);
-        value.indices = &value.indices[(shape.indices - Forms::own_shape(self.plan, node).indices) as usize..];
+        if shape.tagged {
+            value.indices = &value.indices[(shape.indices - Forms::own_shape(self.plan, node).indices) as usize..];
+        }
         Ok(value)
     }
 
@@ -178,42 +218,51 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
     }
 
     /// A real pointer to a value's one place. Its indices are taken as they were captured.
-    #[inline]
+    #[inline(always)]
     pub fn address(&mut self, value: &Located<'p>) -> Result<Native> {
         value.native.map_or_else(|| self.make_address(value), Ok)
     }
 
+    #[inline(never)]
     fn make_address(&mut self, value: &Located<'p>) -> Result<Native> {
         let plan = self.plan;
         let place =
             plan.origins.places.get(value.origin()).ok_or_else(|| Diagnostic::internal("null has no address"))?;
         self.check_bounds(value, place, true)?;
         let mut native = self.base(place.root)?;
-        let (mut operands, carried) = (Ids::from_slice(&[native.id]), self.carried(value, place));
-        let (mut remaining, mut texel) = (&carried[..], None);
-        for &step in &place.path {
+        if place.is_whole() {
+            return Ok(native);
+        }
+        let (mut remaining, mut texel) = (self.carried(value, place), None);
+        let mut operands = Vec::with_capacity(1 + place.depth());
+        operands.push(Operand::IdRef(native.id));
+        for &step in plan.origins.places.path(place) {
             let indices = remaining.split_off(..step.indices() as usize).unwrap_or_default();
-            match step {
+            operands.push(Operand::IdRef(match step {
                 Step::Member(literal) | Step::Descriptor(Descriptor::Literal(literal)) => {
-                    operands.push(self.body.editor.uint(literal))
+                    self.body.editor.uint(literal)
                 }
-                Step::Descriptor(Descriptor::Specialized(constant)) => operands.push(constant),
+                Step::Descriptor(Descriptor::Specialized(constant)) => constant,
                 Step::Descriptor(Descriptor::Dynamic { non_uniform, .. }) if non_uniform || value.is_non_uniform => {
                     let (index, uint) = (self.body.as_uint(indices[0]), self.body.editor.uint_type());
-                    operands.push(self.body.apply(Op::CopyObject, uint, [index]));
-                    self.body.mark_non_uniform(operands[operands.len() - 1]);
+                    let copy = self.body.apply(Op::CopyObject, uint, [index]);
+                    self.body.mark_non_uniform(copy);
+                    copy
                 }
-                Step::Index | Step::Descriptor(_) => operands.push(indices[0]),
-                Step::Texel { sample, .. } => texel = Some((indices, sample)),
-            }
+                Step::Index | Step::Descriptor(_) => indices[0],
+                Step::Texel { sample, .. } => {
+                    texel = Some((indices, sample));
+                    continue;
+                }
+            }));
         }
         let pointer = self.forms.pointer(plan, self.body.editor, value.origin())?;
         if operands.len() > 1 {
             let root = plan.origins.places.root(place.root);
-            let image = Pointer { class: root.class, pointee: self.body.editor.innermost(root.ty) };
-            let reached = if texel.is_some() { image } else { pointer };
+            let image = || Pointer { class: root.class, pointee: self.body.editor.innermost(root.ty) };
+            let reached = if texel.is_some() { image() } else { pointer };
             let ty = self.body.editor.pointer_type(reached.class, reached.pointee);
-            native = Native { id: self.body.apply(Op::AccessChain, ty, operands.iter().copied()), ty };
+            native = Native { id: self.body.emit(Op::AccessChain, ty, operands), ty };
             self.inherit_non_uniform(value, native.id);
         }
         if let Some((indices, has_sample)) = texel {
@@ -221,7 +270,7 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
             let sample = if has_sample { coordinates.pop() } else { None }.unwrap_or_else(|| self.body.editor.uint(0));
             let (uint, ty) =
                 (self.body.editor.uint_type(), self.body.editor.pointer_type(pointer.class, pointer.pointee));
-            let coordinates = carriers::pack(&mut self.body, uint, coordinates);
+            let coordinates = carriers::pack(&mut self.body, uint, &coordinates);
             native = Native { id: self.body.apply(Op::ImageTexelPointer, ty, [native.id, coordinates, sample]), ty };
             self.inherit_non_uniform(value, native.id);
         }
@@ -251,11 +300,12 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
                 .origins
                 .places
                 .get(value.origin())
-                .is_some_and(|place| place.is_non_uniform() || value.is_non_uniform && place.has_dynamic_descriptor())
+                .is_some_and(|place| place.is_non_uniform || value.is_non_uniform && place.has_dynamic_descriptor)
     }
 
+    #[inline]
     fn inherit_non_uniform(&mut self, value: &Located<'p>, id: Id) {
-        if self.is_non_uniform(value) {
+        if self.plan.has_non_uniform && self.is_non_uniform(value) {
             self.body.mark_non_uniform(id);
         }
     }

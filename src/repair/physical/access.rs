@@ -5,9 +5,8 @@ use super::pointer::Form;
 use super::rewrite::Rewriter;
 use crate::analysis::flow::{Node, Site};
 use crate::diag::{Diagnostic, Result};
-use crate::ir::{Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, StorageClass, Use, instruction, pointer_use};
-use crate::repair::lowering::has_value;
-use smallvec::{SmallVec, smallvec};
+use crate::ir::{Defs, Id, Instruction, InstructionExt, Op, Operand, StorageClass, Use, pointer_use};
+use crate::repair::lowering::value_type;
 
 fn demands_generic(inst: &Instruction) -> bool {
     inst.op() as u32 >= Op::ReadPipe as u32
@@ -16,10 +15,10 @@ fn demands_generic(inst: &Instruction) -> bool {
 
 impl<'m> Rewriter<'_, '_, '_, 'm> {
     pub fn access(&mut self, inst: &'m Instruction) -> Result<()> {
-        let pointee = self.body.editor.index.pointer_of(inst.id_at(0)).map_or(0, |pointer| pointer.pointee);
+        let pointee = || self.body.editor.index.pointer_of(inst.id_at(0)).map_or(0, |pointer| pointer.pointee);
         match inst.op() {
             Op::Load if self.is_open(inst.ty()) => self.load_pointer(inst),
-            Op::Store if self.is_open(pointee) || self.is_open(self.declared(inst.id_at(1))) => {
+            Op::Store if self.is_open(pointee()) || self.is_open(self.declared(inst.id_at(1))) => {
                 self.store_pointer(inst)
             }
             _ if self.body.editor.is_informative(inst) => self.mention(inst),
@@ -34,74 +33,75 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
                 format!("Op{} cannot do without a Generic pointer", inst.class.opname),
             )),
             _ => {
-                let positions: SmallVec<[usize; 4]> =
-                    (0..inst.operands.len()).filter(|&position| self.is_rewritten(inst.id_at(position))).collect();
-                let forks = positions.iter().any(|&position| {
-                    self.is_open(self.declared(inst.id_at(position))) && self.classes(inst.id_at(position)).is_mixed()
-                });
-                let types = Ids::from_iter(has_value(self.body.editor, inst).then(|| self.settled(inst.ty())));
-                let results = self.each_combination(inst, inst.clone(), &positions, &types, forks)?;
-                results.into_iter().filter(|&result| result != inst.id()).for_each(|result| self.define(inst, result));
+                let is_mixed = |id| self.is_open(self.declared(id)) && self.classes(id).is_mixed();
+                let forks = self.plan.has_tags && inst.ids_from(0).any(is_mixed);
+                let ty = value_type(self.body.editor.index, inst).map(|ty| self.settled(ty));
+                let result = self.each_combination(inst, inst.copied(), 0, ty, forks)?;
+                result.filter(|&result| result != inst.id()).inspect(|&result| self.define(inst, result));
                 Ok(())
             }
         }
     }
 
-    /// Settles the operands at `positions` in `settled`, then emits it.
+    /// Settles the operands of `settled` from `first` on, then emits it.
     fn each_combination(
         &mut self,
         inst: &Instruction,
         mut settled: Instruction,
-        positions: &[usize],
-        types: &[Id],
+        first: usize,
+        ty: Option<Id>,
         forks: bool,
-    ) -> Result<Ids> {
-        let Some((&position, rest)) = positions.split_first() else {
-            settled.result_id = inst.result_id.map(|id| if forks { self.body.editor.fresh_like(id) } else { id });
-            let results = Ids::from_iter(settled.result_id.filter(|_| !types.is_empty()));
-            self.body.push(settled);
-            return Ok(results);
-        };
-        let (value, usage) = (inst.id_at(position), pointer_use(self.body.editor, inst, position));
-        let (form, declared) = (self.form(value)?, self.declared(value));
-        // What is not an access, such as a `printf` argument, may well be null.
-        if !self.is_open(declared)
-            || usage == Use::Forward
-            || matches!(form, Form::Null) && !matches!(inst.op(), Op::Load | Op::Store)
-        {
-            let class =
-                self.body.editor.pointer(declared).map(|pointer| pointer.class).filter(|_| !self.is_open(declared));
-            let ty = self.in_class(declared, class.unwrap_or(StorageClass::CrossWorkgroup));
-            settled.operands[position] = Operand::IdRef(self.typed(form, ty));
-            return self.each_combination(inst, settled, rest, types, forks);
-        }
-        if positions.len() > 4 && forks {
-            return Err(Diagnostic::limit(format!(
-                "Op{} takes more than four pointers whose storage class varies",
-                inst.class.opname
-            )));
-        }
-        let is_tagged = matches!(form, Form::Tagged { .. });
-        self.dispatch(form, declared, types, &mut |this, form| {
-            let Form::Typed { class, .. } = form else {
-                return Err(Diagnostic::internal("a branch has no storage class"));
-            };
-            if usage == Use::Write && matches!(class, StorageClass::UniformConstant | StorageClass::Input) {
-                return Err(Diagnostic::unsupported(
-                    "read-only-store",
-                    format!("a write through {} may reach read-only memory", this.body.editor.index.label(value)),
-                ));
+    ) -> Result<Option<Id>> {
+        for position in first..inst.operands.len() {
+            let value = inst.id_at(position);
+            if !self.is_rewritten(value) {
+                continue;
             }
-            let ty = this.in_class(declared, class);
-            // Only a fork comes here twice.
-            let mut settled = if is_tagged {
-                settled.clone()
-            } else {
-                Instruction { operands: std::mem::take(&mut settled.operands), ..settled }
+            let (form, declared) = (self.form(value)?, self.declared(value));
+            let usage = pointer_use(self.body.editor.index, inst, position);
+            // What is not an access, such as a `printf` argument, may well be null.
+            let is_accessed = self.is_open(declared)
+                && usage != Use::Forward
+                && (!matches!(form, Form::Null) || matches!(inst.op(), Op::Load | Op::Store));
+            if is_accessed && forks && inst.ids_from(position).filter(|&id| self.is_rewritten(id)).count() > 4 {
+                return Err(Diagnostic::limit(format!(
+                    "Op{} takes more than four pointers whose storage class varies",
+                    inst.class.opname
+                )));
+            }
+            let id = match form {
+                _ if !is_accessed => {
+                    let named = self.body.editor.pointer(declared).filter(|_| !self.is_open(declared));
+                    let ty = self.in_class(declared, named.map_or(StorageClass::CrossWorkgroup, |named| named.class));
+                    self.typed(form, ty)
+                }
+                Form::Typed { class, .. } => self.accessed(value, usage, form, class)?,
+                Form::Null | Form::Tagged { .. } => {
+                    return self.dispatch(form, declared, ty, |this, form, class| {
+                        let settled = settled.with_operand(position, this.accessed(value, usage, form, class)?);
+                        this.each_combination(inst, settled, position + 1, ty, forks)
+                    });
+                }
             };
-            settled.operands[position] = Operand::IdRef(this.typed(form, ty));
-            this.each_combination(inst, settled, rest, types, forks)
-        })
+            settled.operands[position] = Operand::IdRef(id);
+        }
+        settled.result_id = inst.result_id.map(|id| if forks { self.body.editor.fresh_like(id) } else { id });
+        let result = settled.result_id.filter(|_| ty.is_some());
+        self.body.push(settled);
+        Ok(result)
+    }
+
+    /// What `value` is accessed through, where it has this class.
+    #[inline]
+    fn accessed(&mut self, value: Id, usage: Use, form: Form, class: StorageClass) -> Result<Id> {
+        if usage == Use::Write && matches!(class, StorageClass::UniformConstant | StorageClass::Input) {
+            return Err(Diagnostic::unsupported(
+                "read-only-store",
+                format!("a write through {} may reach read-only memory", self.body.editor.index.label(value)),
+            ));
+        }
+        let ty = self.in_class(self.declared(value), class);
+        Ok(self.typed(form, ty))
     }
 
     /// The type in which a load or store moves a pointer.
@@ -114,24 +114,24 @@ impl<'m> Rewriter<'_, '_, '_, 'm> {
     }
 
     /// Emits a load or store of a `moved`, at whichever class its address has.
-    fn move_pointer(&mut self, inst: &Instruction, moved: Id, value: Option<Id>) -> Result<Ids> {
-        let (address, types) = (self.form(inst.id_at(0))?, Ids::from_iter(value.is_none().then_some(moved)));
-        self.dispatch(address, self.declared(inst.id_at(0)), &types, &mut |this, form| {
-            let Form::Typed { class, .. } = form else {
-                return Err(Diagnostic::internal("a branch has no storage class"));
-            };
-            let (ty, mut operands) = (this.body.editor.pointer_type(class, moved), inst.operands.clone());
-            operands[0] = Operand::IdRef(this.typed(form, ty));
-            let Some(value) = value else { return Ok(smallvec![this.body.emit(Op::Load, moved, operands)]) };
-            operands[1] = Operand::IdRef(value);
-            this.body.push(instruction(Op::Store, None, None, operands));
-            Ok(Ids::new())
+    fn move_pointer(&mut self, inst: &Instruction, moved: Id, value: Option<Id>) -> Result<Option<Id>> {
+        let (address, result) = (self.form(inst.id_at(0))?, value.is_none().then_some(moved));
+        self.dispatch(address, self.declared(inst.id_at(0)), result, |this, form, class| {
+            let ty = this.body.editor.pointer_type(class, moved);
+            let mut access = inst.with_operand(0, this.typed(form, ty));
+            match value {
+                Some(value) => access.operands[1] = Operand::IdRef(value),
+                None => (access.result_type, access.result_id) = (result, Some(this.body.editor.fresh())),
+            }
+            let loaded = access.result_id;
+            this.body.push(access);
+            Ok(loaded)
         })
     }
 
     fn load_pointer(&mut self, inst: &'m Instruction) -> Result<()> {
         let (ty, _) = self.moved_type(inst, inst.id());
-        let (id, classes) = (self.move_pointer(inst, ty, None)?[0], self.classes(inst.id()));
+        let (id, classes) = (self.move_pointer(inst, ty, None)?.unwrap_or(0), self.classes(inst.id()));
         let form = match self.body.editor.pointer(ty) {
             Some(pointer) if classes.only() == Some(pointer.class) => {
                 Form::Typed { id, ty, class: pointer.class, nullable: classes.nullable }

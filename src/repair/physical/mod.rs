@@ -14,7 +14,7 @@ mod producers;
 mod rewrite;
 
 use super::roots::Roots;
-use super::{Repaired, Request, functions, lowering, misfiled};
+use super::{Repaired, Request, functions, misfiled};
 use crate::analysis::CallGraph;
 use crate::analysis::physical::{OpenClasses, Origins};
 use crate::diag::Result;
@@ -77,22 +77,9 @@ fn rewrite_all(
 
     let mut editor = Editor::new(index);
     edit::retag_debug_pointers(&mut editor, StorageClass::Generic, StorageClass::CrossWorkgroup);
-    let (mut constants, mut forms) = Default::default();
-    Rewriter::new(&plan, &Default::default(), &mut constants, &mut editor, None).globals()?;
-    let mut scratch = lowering::Scratch::default();
-    let mut emitted = functions::emit(
-        flow,
-        &bottom_up,
-        &mut editor,
-        |import| !roots.is_released(import),
-        |editor, callees, instance| {
-            let rewriter = Rewriter::new(&plan, &constants, &mut forms, editor, Some(instance));
-            let function = lowering::write(rewriter, flow, callees, instance, &mut scratch, |inst| {
-                inst.op() == Op::ConvertPtrToU
-            })?;
-            Ok(function.map(|function| functions::Written { function, distinction: Vec::new() }))
-        },
-    )?;
+    let mut rewriter = Rewriter::new(&plan, &mut editor);
+    rewriter.globals()?;
+    let mut emitted = functions::emit(&mut rewriter, flow, &bottom_up, |import| !roots.is_released(import))?;
     if log.explain {
         plan.explain(emitted.variants(flow), log);
     }

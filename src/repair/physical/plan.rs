@@ -26,6 +26,8 @@ pub struct Plan<'a, 'i, 'm> {
     pub open: &'a OpenClasses,
     open_types: IdMap<bool>,
     pub pointer_bits: u32,
+    /// Whether the class of any pointer varies at run time.
+    pub has_tags: bool,
     encodings: Vec<Encoding>,
 }
 
@@ -75,7 +77,8 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
         let pointer_bits = index.module.pointer_bits().unwrap_or(64);
         let types = index.module.types_global_values.iter().map(InstructionExt::id);
         types.filter(|&ty| open.is_open(index, ty)).for_each(|ty| open_types[ty] = true);
-        let mut plan = Self { origins, open, open_types, pointer_bits, encodings: Vec::new() };
+        let has_tags = origins.flow.graph.nodes().any(|node| origins.classes(node).is_mixed());
+        let mut plan = Self { origins, open, open_types, pointer_bits, has_tags, encodings: Vec::new() };
         plan.check_pointers(request.reach)?;
         plan.choose_encodings()?;
         plan.check_named_pointers()?;

@@ -6,6 +6,8 @@ use crate::analysis::physical::Classes;
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Defs, Id, Ids, Op, StorageClass};
 
+type Arm<'a, R> = &'a mut dyn FnMut(&mut R, Form, StorageClass) -> Result<Option<Id>>;
+
 #[derive(Clone, Copy)]
 pub enum Form {
     /// It can only be null, or undefined.
@@ -35,29 +37,52 @@ impl Rewriter<'_, '_, '_, '_> {
     }
 
     /// What a declared type will be once Generic pointer types have become integers.
+    #[inline]
     pub fn settled(&mut self, ty: Id) -> Id {
-        match self.body.editor.pointer(ty) {
+        if self.settled_types[ty] == 0 { self.settle(ty) } else { self.settled_types[ty] }
+    }
+
+    #[cold]
+    fn settle(&mut self, ty: Id) -> Id {
+        let settled = match self.body.editor.pointer(ty) {
             Some(pointer) if pointer.class == StorageClass::Generic => self.integer_type(),
             Some(pointer) => {
                 let pointee = self.settled(pointer.pointee);
                 if pointee == pointer.pointee { ty } else { self.body.editor.pointer_type(pointer.class, pointee) }
             }
             None => ty,
-        }
+        };
+        self.settled_types[ty] = settled;
+        settled
     }
 
     /// The declared pointer type, in another class.
+    #[inline]
     pub fn in_class(&mut self, declared: Id, class: StorageClass) -> Id {
+        self.types_in_class.get(declared, &class).unwrap_or_else(|| self.first_in_class(declared, class))
+    }
+
+    #[cold]
+    fn first_in_class(&mut self, declared: Id, class: StorageClass) -> Id {
         let pointee = self.body.editor.pointer(declared).map_or(0, |pointer| pointer.pointee);
         let pointee = self.settled(pointee);
-        self.body.editor.pointer_type_like(declared, crate::ir::Pointer { class, pointee })
+        let ty = self.body.editor.pointer_type_like(declared, crate::ir::Pointer { class, pointee });
+        self.types_in_class.add(declared, class, ty);
+        ty
     }
 
     /// The pointer as an ordinary one of type `ty`, where it is known to be of that class or null.
+    #[inline(always)]
     pub fn typed(&mut self, form: Form, ty: Id) -> Id {
-        let wanted = self.body.editor.pointer(ty).map(|pointer| pointer.class);
         match form {
             Form::Typed { id, ty: found, .. } if found == ty => id,
+            _ => self.retyped(form, ty),
+        }
+    }
+
+    fn retyped(&mut self, form: Form, ty: Id) -> Id {
+        let wanted = self.body.editor.pointer(ty).map(|pointer| pointer.class);
+        match form {
             Form::Typed { id, class, .. } if Some(class) == wanted => self.compute(Op::Bitcast, ty, &[id]),
             Form::Tagged { address, .. } => self.compute(Op::ConvertUToPtr, ty, &[address]),
             Form::Null | Form::Typed { .. } => self.body.editor.null(ty),
@@ -163,36 +188,45 @@ impl Rewriter<'_, '_, '_, '_> {
         self.compute(Op::BitwiseAnd, integer, &[bits, mask])
     }
 
-    /// Runs `arm` with the pointer as an ordinary one, once for each class that it can have.
+    /// Runs `arm` with the pointer as an ordinary one, once for each class that it can have. Gives its result, if it
+    /// has one of type `ty`.
+    #[inline(always)]
     pub fn dispatch(
         &mut self,
         form: Form,
         declared: Id,
-        types: &[Id],
-        arm: &mut dyn FnMut(&mut Self, Form) -> Result<Ids>,
-    ) -> Result<Ids> {
-        let (tag, classes) = match form {
-            Form::Null => return Ok(types.iter().map(|&ty| self.body.editor.undef(ty)).collect()),
-            Form::Typed { .. } => return arm(self, form),
-            Form::Tagged { .. } if self.instance.is_none() => {
-                return Err(Diagnostic::unsupported(
-                    "initializer",
-                    "a constant's storage class depends on specialization",
-                ));
-            }
-            Form::Tagged { tag, classes, .. } => (tag, classes),
-        };
+        ty: Option<Id>,
+        mut arm: impl FnMut(&mut Self, Form, StorageClass) -> Result<Option<Id>>,
+    ) -> Result<Option<Id>> {
+        match form {
+            Form::Null => Ok(ty.map(|ty| self.body.editor.undef(ty))),
+            Form::Typed { class, .. } => arm(self, form, class),
+            Form::Tagged { tag, classes, .. } => self.branch(form, (tag, classes), declared, ty, &mut arm),
+        }
+    }
+
+    fn branch(
+        &mut self,
+        form: Form,
+        (tag, classes): (Id, Classes),
+        declared: Id,
+        ty: Option<Id>,
+        arm: Arm<Self>,
+    ) -> Result<Option<Id>> {
+        if self.instance.is_none() {
+            return Err(Diagnostic::unsupported("initializer", "a constant's storage class depends on specialization"));
+        }
         let uint = self.body.editor.uint_type();
         let selector = if self.plan.pointer_bits == 32 { tag } else { self.compute(Op::UConvert, uint, &[tag]) };
-        let mut fork = self.body.fork(selector, &classes.iter().map(|(tag, _)| tag).collect::<Vec<_>>());
+        let mut fork = self.body.fork(selector, &classes.iter().map(|(tag, _)| tag).collect::<Ids>());
         for (_, class) in classes.iter() {
             self.body.enter(&fork);
-            let ty = self.in_class(declared, class);
-            let id = self.typed(form, ty);
-            let results = arm(self, Form::Typed { id, ty, class, nullable: false })?;
-            self.body.leave(&mut fork, results);
+            let typed = self.in_class(declared, class);
+            let id = self.typed(form, typed);
+            let result = arm(self, Form::Typed { id, ty: typed, class, nullable: false }, class)?;
+            self.body.leave(&mut fork, Ids::from_slice(result.as_slice()));
             self.body.editor.check_growth()?;
         }
-        Ok(self.body.join(fork, types))
+        Ok(self.body.join(fork, ty.as_slice()).first().copied())
     }
 }

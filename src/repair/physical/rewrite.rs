@@ -1,43 +1,40 @@
-//! The state of one function while it is written, its variables, aggregates and parameters.
+//! The state of the function at hand, its variables, aggregates and parameters.
 
 use super::plan::{Encoding, Plan};
 use super::pointer::Form;
+use crate::analysis::NearMap;
 use crate::analysis::flow::{Instance, Node, Site};
 use crate::analysis::physical::Classes;
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{Body, Editor};
 use crate::ir::opcodes::is_integer_comparison;
 use crate::ir::{
-    Chain, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, ScratchMap, StorageClass, Type, id_operands,
+    Chain, Defs, Id, IdMap, Ids, Instruction, InstructionExt, Op, Operand, StorageClass, Type, id_operands,
     instruction, is_cast,
 };
-use crate::repair::carriers::{Carrier, Carriers};
+use crate::repair::carriers::{Carriers, Port};
 use crate::repair::lowering::Lowering;
-use smallvec::smallvec;
 
 /// Without an instance, it rewrites the module-scope constants and variables.
 pub struct Rewriter<'e, 'p, 'i, 'm> {
     pub plan: &'p Plan<'p, 'i, 'm>,
     pub body: Body<'e, 'i, 'm>,
     pub instance: Option<Instance>,
-    globals: &'p ScratchMap<Form>,
-    /// The pointers that are no longer as declared.
-    forms: &'e mut ScratchMap<Form>,
+    /// The pointers that are no longer as declared, by the analysis's numbers for them.
+    forms: Vec<Option<Form>>,
+    /// What has become of declared types, or 0; and of pointer types in each class.
+    pub settled_types: IdMap<Id>,
+    pub types_in_class: NearMap<StorageClass, Id>,
 }
 
 impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
-    pub fn new(
-        plan: &'p Plan<'p, 'i, 'm>,
-        globals: &'p ScratchMap<Form>,
-        forms: &'e mut ScratchMap<Form>,
-        editor: &'e mut Editor<'i, 'm>,
-        instance: Option<Instance>,
-    ) -> Self {
-        forms.clear();
-        Self { plan, body: Body::new(editor), instance, globals, forms }
+    pub fn new(plan: &'p Plan<'p, 'i, 'm>, editor: &'e mut Editor<'i, 'm>) -> Self {
+        let (forms, (settled_types, types_in_class)) =
+            (Vec::with_capacity(plan.origins.flow.graph.nodes().len()), Default::default());
+        Self { plan, body: Body::new(editor), instance: None, forms, settled_types, types_in_class }
     }
 
-    pub fn globals(mut self) -> Result<()> {
+    pub fn globals(&mut self) -> Result<()> {
         let index = self.body.editor.index;
         for inst in index
             .module
@@ -68,15 +65,31 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
         self.node(value).map_or_else(Classes::default, |node| self.plan.origins.classes(node))
     }
 
-    pub fn is_rewritten(&self, value: Id) -> bool {
-        self.is_open(self.declared(value)) || self.forms.get(value).or_else(|| self.globals.get(value)).is_some()
+    #[inline(always)]
+    fn defined(&self, value: Id) -> Option<Form> {
+        *self.forms.get(self.plan.origins.flow.value_number(value)?)?
     }
 
+    #[inline(always)]
+    fn set_form(&mut self, value: Id, form: Form) {
+        let Some(number) = self.plan.origins.flow.value_number(value) else { return };
+        while self.forms.len() <= number {
+            self.forms.push(None);
+        }
+        self.forms[number] = Some(form);
+    }
+
+    #[inline(always)]
+    pub fn is_rewritten(&self, value: Id) -> bool {
+        self.node(value).is_some() && (self.defined(value).is_some() || self.is_open(self.declared(value)))
+    }
+
+    #[inline]
     fn is_affected(&self, inst: &Instruction) -> bool {
         let holds_open = |ty| self.body.editor.index.pointer(ty).is_some_and(|pointer| self.is_open(pointer.pointee));
         let converted_to = || self.body.editor.index.pointer(inst.ty()).map(|pointer| pointer.class);
         self.is_open(inst.ty())
-            || inst.ids_from(0).any(|id| self.node(id).is_some() && self.is_rewritten(id))
+            || inst.ids_from(0).any(|id| self.is_rewritten(id))
             || inst.is_variable() && holds_open(inst.ty())
             || inst.op() == Op::Store && holds_open(self.declared(inst.id_at(0)))
             || matches!(inst.operation().0, Op::ConvertUToPtr | Op::Bitcast)
@@ -85,10 +98,12 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
                 })
     }
 
+    #[inline(always)]
     pub fn form(&mut self, value: Id) -> Result<Form> {
-        if let Some(&form) = self.forms.get(value).or_else(|| self.globals.get(value)) {
-            return Ok(form);
-        }
+        self.defined(value).map_or_else(|| self.declared_form(value), Ok)
+    }
+
+    fn declared_form(&mut self, value: Id) -> Result<Form> {
         let (declared, index) = (self.declared(value), self.body.editor.index);
         match index.pointer(declared) {
             Some(_) if matches!(index.op_of(value), Op::ConstantNull | Op::Undef) => Ok(Form::Null),
@@ -114,11 +129,16 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
     }
 
     /// Emits an operation; at module scope, as a specialization constant.
-    pub fn put(&mut self, op: Op, ty: Id, id: Id, mut operands: Vec<Operand>) -> Id {
-        if self.instance.is_some() {
-            self.body.push(instruction(op, Some(ty), Some(id), operands));
-            return id;
+    pub fn put(&mut self, op: Op, ty: Id, id: Id, operands: Vec<Operand>) -> Id {
+        if self.instance.is_none() {
+            return self.put_global(op, ty, id, operands);
         }
+        self.body.push(instruction(op, Some(ty), Some(id), operands));
+        id
+    }
+
+    #[cold]
+    fn put_global(&mut self, op: Op, ty: Id, id: Id, mut operands: Vec<Operand>) -> Id {
         let is_definition = op.is_constant() || op == Op::Variable;
         operands.splice(..0, (!is_definition).then_some(Operand::LiteralSpecConstantOpInteger(op)));
         self.body.editor.define(instruction(
@@ -158,7 +178,7 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
             Form::Typed { id, ty, class, .. } => Form::Typed { id, ty, class, nullable: classes.nullable },
             other => other,
         };
-        self.forms.insert(inst.id(), form);
+        self.set_form(inst.id(), form);
     }
 
     fn variable(&mut self, inst: &'m Instruction) -> Result<()> {
@@ -170,7 +190,7 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
             _ => self.settled(pointer.pointee),
         };
         let ty = self.body.editor.pointer_type_like(inst.ty(), crate::ir::Pointer { pointee, ..pointer });
-        let mut operands = inst.operands.clone();
+        let mut operands = inst.copied().operands;
         if let Some(value) =
             inst.initializer().filter(|&value| self.is_rewritten(value) || self.is_open(pointer.pointee))
         {
@@ -183,7 +203,7 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
         }
         self.put(Op::Variable, ty, inst.id(), operands);
         if self.is_open(inst.ty()) || ty != self.settled(inst.ty()) {
-            self.forms.insert(inst.id(), Form::Typed { id: inst.id(), ty, class: pointer.class, nullable: false });
+            self.set_form(inst.id(), Form::Typed { id: inst.id(), ty, class: pointer.class, nullable: false });
         }
         Ok(())
     }
@@ -276,42 +296,45 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
         &mut self.body
     }
 
-    fn into_body(self) -> Body<'e, 'i, 'm> {
-        self.body
+    fn enter(&mut self, instance: Instance) {
+        self.instance = Some(instance);
+        self.forms.truncate(self.plan.origins.flow.global_values());
     }
 
     fn carriers(&mut self, node: Node, ty: Id) -> Result<Carriers> {
         let classes = self.plan.origins.classes(node);
         Ok(match classes.only() {
-            _ if !self.is_open(ty) => smallvec![Carrier { ty: self.settled(ty), suffix: None }],
-            Some(class) => smallvec![Carrier { ty: self.in_class(ty, class), suffix: None }],
-            None if classes.is_mixed() => [".tag", ".address"]
-                .map(|suffix| Carrier { ty: self.integer_type(), suffix: Some(suffix) })
-                .into_iter()
-                .collect(),
-            None => Carriers::new(),
+            _ if !self.is_open(ty) => Carriers::Itself(self.settled(ty)),
+            Some(class) => Carriers::Itself(self.in_class(ty, class)),
+            None if classes.is_mixed() => Carriers::TagAndAddress { integer: self.integer_type() },
+            None => Carriers::NONE,
         })
     }
 
-    fn split(&mut self, value: Id, node: Node, ty: Id) -> Result<Ids> {
-        Ok(match self.carriers(node, ty)?[..] {
-            [] => Ids::new(),
-            [_] if !self.is_open(ty) => smallvec![self.as_declared(value, ty)?],
-            [only] => smallvec![self.form(value).map(|form| self.typed(form, only.ty))?],
-            _ => self.form(value).map(|form| self.tagged(form))?.into_iter().collect(),
-        })
+    fn split(&mut self, value: Id, port: &Port, parts: &mut Ids) -> Result<()> {
+        match port.carriers {
+            Carriers::Itself(_) if !self.is_open(port.declared) => parts.push(self.as_declared(value, port.declared)?),
+            Carriers::Itself(ty) => parts.push(self.form(value).map(|form| self.typed(form, ty))?),
+            Carriers::TagAndAddress { .. } => parts.extend_from_slice(&self.form(value).map(|form| self.tagged(form))?),
+            _ => {}
+        }
+        Ok(())
     }
 
-    fn bind(&mut self, value: Id, node: Node, ty: Id, ids: &[Id]) -> Result<()> {
-        let classes = self.plan.origins.classes(node);
-        let form = match (ids, classes.only()) {
-            _ if !self.is_open(ty) => return Ok(()),
-            (&[id], Some(class)) => Form::Typed { id, ty: self.in_class(ty, class), class, nullable: classes.nullable },
+    fn bind(&mut self, value: Id, port: &Port, parts: &[Id]) -> Result<()> {
+        let classes = self.plan.origins.classes(port.node);
+        let form = match (parts, classes.only()) {
+            _ if !self.is_open(port.declared) => return Ok(()),
+            (&[id], Some(class)) => Form::Typed { id, ty: port.carriers.ty(0), class, nullable: classes.nullable },
             (&[tag, address], _) => Form::Tagged { tag, address, classes },
             _ => Form::Null,
         };
-        self.forms.insert(value, form);
+        self.set_form(value, form);
         Ok(())
+    }
+
+    fn is_optional(&self, inst: &Instruction) -> bool {
+        inst.op() == Op::ConvertPtrToU
     }
 
     fn is_sound(&mut self, inst: &'m Instruction) -> Result<bool> {
@@ -333,7 +356,7 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
             {
                 self.put(inst.op(), inst.ty(), inst.id(), id_operands(operands));
             }
-            () => self.body.push(inst.clone()),
+            () => self.body.push(inst.copied()),
         }
         Ok(())
     }

@@ -51,6 +51,17 @@ impl Arithmetic {
     }
 }
 
+/// Whether [`Flow::move_values`] may have a rule for it.
+#[inline(always)]
+fn moves_values(op: Op) -> bool {
+    use Op::*;
+    matches!(op, FunctionCall | ReturnValue | Phi | Select | CopyObject | CopyLogical | Undef | SpecConstantOp)
+        || matches!(
+            op,
+            CompositeConstruct | CompositeInsert | CompositeExtract | ConstantComposite | SpecConstantComposite
+        )
+}
+
 #[derive(Clone, Copy)]
 pub struct Call<'m> {
     pub site: Site<'m>,
@@ -83,6 +94,8 @@ pub struct Flow<'i, 'm> {
     pub slots: Slots,
     pub graph: Graph<'m>,
     placements: IdMap<Placement>,
+    /// How many nodes the module-scope values have. Theirs come first.
+    global_nodes: u32,
     instances: Vec<InstanceState>,
     calls: Vec<Call<'m>>,
     /// For a call's result, its place among its function's calls.
@@ -108,6 +121,7 @@ impl<'i, 'm> Flow<'i, 'm> {
             slots,
             graph: Graph::for_instructions(size),
             placements: IdMap::new(index.module.header.bound),
+            global_nodes: 0,
             instances: Vec::with_capacity(4 * index.module.functions.len()),
             calls: Vec::with_capacity(4 * index.calls().count()),
             call_numbers: IdMap::default(),
@@ -123,8 +137,9 @@ impl<'i, 'm> Flow<'i, 'm> {
                 flow.placements[inst.id()] = Placement::Global(first);
             }
         }
+        flow.global_nodes = flow.graph.nodes().len() as u32;
         for inst in &index.module.types_global_values {
-            flow.constrain(model, Site { instance: None, inst })?;
+            flow.constrain(model, Site { instance: None, inst }, flow.node(None, inst.id()))?;
         }
         let budget = limits::clone_budget(size);
         for &root in roots.iter().rev() {
@@ -133,7 +148,7 @@ impl<'i, 'm> Flow<'i, 'm> {
             flow.constrain_body(model, instance)?;
             flow.graph.check_limits(index)?;
         }
-        let mut known = Known::new();
+        let mut known = Known::new(index.module.functions.len());
         loop {
             flow.graph.check_limits(index)?;
             if let Some((edge, (from, origin))) = flow.graph.next_delivery() {
@@ -165,32 +180,40 @@ impl<'i, 'm> Flow<'i, 'm> {
         Ok(())
     }
 
-    /// Has the model act on each origin of the operand at `node`. Those that it has by now are acted on at once,
-    /// so code that is read in order needs no second visit.
-    #[inline]
-    pub fn watch(&mut self, model: &mut impl Model<'m>, site: Site<'m>, position: u32, node: Node) -> Result<()> {
+    /// Has the model act on each origin of the operand at `node`. Those that it has by now go to `act` at once, so
+    /// code that is read in order needs no second visit.
+    #[inline(always)]
+    pub fn watch(
+        &mut self,
+        site: Site<'m>,
+        position: u32,
+        node: Node,
+        mut act: impl FnMut(&mut Self, Origin) -> Result<()>,
+    ) -> Result<()> {
         self.graph.attach(node, Edge::Watch(site, position));
         for number in 0..self.graph.origins(node).len() {
             self.graph.check_limits(self.index)?;
-            model.arrive(self, site, position, node, self.graph.origins(node)[number])?;
+            let origin = self.graph.origins(node)[number];
+            act(self, origin)?;
         }
         Ok(())
     }
 
     /// One node per slot of `ty`. `role` is for a lone pointer.
-    #[inline]
+    #[inline(always)]
     pub fn add_nodes(&mut self, value: Id, ty: Id, owner: Option<Instance>, role: Role) -> Option<Node> {
-        if self.slots.width(ty) == 0 {
-            return None;
+        match self.slots.width(ty) {
+            0 => None,
+            _ if self.slots.is_leaf(ty) => Some(self.graph.add_node(NodeInfo { value, ty, owner, role })),
+            _ => Some(self.add_parts(value, ty, owner)),
         }
-        if !self.is_aggregate(ty) {
-            return Some(self.graph.add_node(NodeInfo { value, ty, owner, role }));
-        }
+    }
+
+    fn add_parts(&mut self, value: Id, ty: Id, owner: Option<Instance>) -> Node {
         let first = self.graph.next_node();
-        self.slots.leaves(self.index, ty, &mut |leaf| {
-            self.graph.add_node(NodeInfo { value, ty: leaf, owner, role: Role::Part });
-        });
-        Some(first)
+        self.slots
+            .leaves(ty, &mut |leaf| _ = self.graph.add_node(NodeInfo { value, ty: leaf, owner, role: Role::Part }));
+        first
     }
 
     fn instantiate(&mut self, function: usize, fixed: bool) -> Instance {
@@ -221,9 +244,9 @@ impl<'i, 'm> Flow<'i, 'm> {
                 if let Some(kind) = Arithmetic::of(self.index, inst) {
                     self.arithmetic[kind as usize].push(site);
                 }
-                let is_followed = !matches!(self.placements[inst.id()], Placement::Untracked);
-                if is_followed || matches!(inst.op(), Op::FunctionCall | Op::ReturnValue) || M::heeds(inst.op()) {
-                    self.constrain(model, site)?;
+                let result = self.node(site.instance, inst.id());
+                if result.is_some() || matches!(inst.op(), Op::FunctionCall | Op::ReturnValue) || M::heeds(inst.op()) {
+                    self.constrain(model, site, result)?;
                 }
             }
         }
@@ -232,11 +255,18 @@ impl<'i, 'm> Flow<'i, 'm> {
         Ok(())
     }
 
-    #[inline]
-    fn constrain(&mut self, model: &mut impl Model<'m>, site: Site<'m>) -> Result<()> {
+    #[inline(always)]
+    fn constrain(&mut self, model: &mut impl Model<'m>, site: Site<'m>, result: Option<Node>) -> Result<()> {
+        self.graph.check_limits(self.index)?;
+        if moves_values(site.inst.op()) && self.move_values(site, result)? {
+            return Ok(());
+        }
+        model.constrain(self, site, result)
+    }
+
+    /// Says whether the instruction does no more than that.
+    fn move_values(&mut self, site: Site<'m>, result: Option<Node>) -> Result<bool> {
         let (inst, index) = (site.inst, self.index);
-        self.graph.check_limits(index)?;
-        let result = self.node(site.instance, inst.id());
         let literals = || (0..inst.operands.len()).filter_map(|at| inst.literal_at(at));
         let ids = || inst.ids_from(0);
         match (inst.operation().0, result, site.instance) {
@@ -288,9 +318,9 @@ impl<'i, 'm> Flow<'i, 'm> {
                 self.graph.copy(from.slot(slot), to, self.slots.width(ty));
             }
             (Op::Undef, ..) => {}
-            _ => model.constrain(self, site, result)?,
+            _ => return Ok(false),
         }
-        Ok(())
+        Ok(true)
     }
 
     fn descend(&self, inst: &Instruction, ty: Id, path: impl Iterator<Item = u32>) -> Result<(Id, u32)> {
@@ -303,16 +333,21 @@ impl<'i, 'm> Flow<'i, 'm> {
         Diagnostic::bad_input("type-mismatch", message).at(self.index.locate(inst))
     }
 
+    #[inline]
     pub fn expect_same_width(&self, inst: &Instruction, found: Id, wanted: Id) -> Result<()> {
-        if self.slots.width(found) == self.slots.width(wanted)
-            && (self.slots.width(found) == 0 || self.is_aggregate(found) == self.is_aggregate(wanted))
-        {
+        if found == wanted { Ok(()) } else { self.compare_widths(inst, found, wanted) }
+    }
+
+    fn compare_widths(&self, inst: &Instruction, found: Id, wanted: Id) -> Result<()> {
+        let slots = &self.slots;
+        if slots.width(found) == slots.width(wanted) && slots.is_leaf(found) == slots.is_leaf(wanted) {
             return Ok(());
         }
         Err(self.mismatch(inst, format!("{} is used as {}", self.index.type_name(found), self.index.type_name(wanted))))
     }
 
     /// Makes `value` flow to the nodes at `to`, which are those of a `ty`.
+    #[inline]
     pub fn copy_value(&mut self, site: Site<'m>, value: Id, to: Node, ty: Id) -> Result<()> {
         self.expect_same_width(site.inst, self.index.type_of(value), ty)?;
         if let Some(from) = self.node(site.instance, value) {
@@ -337,31 +372,28 @@ impl<'i, 'm> Flow<'i, 'm> {
             self.expect_same_width(site.inst, self.index.type_of(argument), parameter.ty())?;
             tracked.extend(self.node(site.instance, argument).map(|node| (node, parameter)));
         }
-        let (mut existing, mut arguments) = (None, Vec::with_capacity(tracked.len()));
-        for (precision, allowed) in
-            [(Precision::Exact, budget), (Precision::Declared, 2 * budget), (Precision::Merged, usize::MAX)]
-        {
-            if bindings >= REBINDINGS && precision != Precision::Merged {
-                continue;
+        let mut precision = if bindings < REBINDINGS { Precision::Exact } else { Precision::Merged };
+        let (key, existing) = loop {
+            known.sought.clear();
+            for &(node, parameter) in &tracked {
+                known.sought.push(model.argument(self, call as u32, node, parameter, precision));
             }
-            arguments.clear();
-            arguments.extend(
-                tracked.iter().map(|&(node, parameter)| model.argument(self, call as u32, node, parameter, precision)),
-            );
-            existing = known.get(function, &arguments);
-            if existing.is_some()
-                || !self.has_instance[function]
-                || self.cloned + self.index.function_size(function) <= allowed
-            {
-                break;
-            }
-        }
+            let key = known.key();
+            let existing = known.get(function, &key);
+            let cloned = self.cloned + self.index.function_size(function);
+            precision = match precision {
+                _ if existing.is_some() || !self.has_instance[function] => break (key, existing),
+                Precision::Exact if cloned > budget => Precision::Declared,
+                Precision::Declared if cloned > 2 * budget => Precision::Merged,
+                _ => break (key, existing),
+            };
+        };
         if existing.is_some() && existing == previous {
             return Ok(());
         }
         let callee = existing.unwrap_or_else(|| self.instantiate(function, false));
         (self.calls[call].callee, self.calls[call].bindings) = (Some(callee), bindings.saturating_add(1));
-        for (&(argument, inst), described) in tracked.iter().zip(&arguments) {
+        for (&(argument, inst), described) in tracked.iter().zip(&known.sought) {
             match (described, self.node(Some(callee), inst.id())) {
                 (Some(described), _) => model.bind(self, argument, described, Site { instance: Some(callee), inst })?,
                 (None, Some(parameter)) => self.graph.copy(argument, parameter, self.slots.width(inst.ty())),
@@ -373,7 +405,7 @@ impl<'i, 'm> Flow<'i, 'm> {
             self.graph.copy(returned, result, self.slots.width(code.return_type()));
         }
         if existing.is_none() {
-            known.insert(function, arguments, callee);
+            known.insert(function, key, callee);
             self.constrain_body(model, callee)?;
         }
         Ok(())
@@ -396,8 +428,9 @@ impl<'i, 'm> Flow<'i, 'm> {
 
     /// An instance takes exactly the origins that it was made for: an edge would also bring in what one caller's
     /// argument gains later.
+    #[inline]
     pub fn bind_exactly(&mut self, outer: Node, sets: &SlotOrigins, inner: Node) {
-        for (slot, origins) in (0..).zip(sets) {
+        for (slot, origins) in (0..).zip(sets.slots()) {
             let (outer, inner) = (outer.slot(slot), inner.slot(slot));
             self.graph.attach(outer, Edge::Same(inner));
             origins.iter().for_each(|&origin| self.graph.add_origin(inner, origin, Some((outer, origin))));

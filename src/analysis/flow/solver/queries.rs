@@ -19,13 +19,30 @@ impl<'m> Flow<'_, 'm> {
         }
     }
 
+    /// Numbers the values that hold pointers and can be named in one function. Module-scope ones come first.
+    #[inline(always)]
+    pub fn value_number(&self, value: Id) -> Option<usize> {
+        match self.placements[value] {
+            Placement::Untracked => None,
+            Placement::Global(node) => Some(node.number()),
+            Placement::Local(offset) => Some((self.global_nodes + offset) as usize),
+        }
+    }
+
+    /// More than the number of any module-scope value.
+    pub fn global_values(&self) -> usize {
+        self.global_nodes as usize
+    }
+
+    #[inline]
     pub fn nodes(&self, instance: Option<Instance>, value: Id) -> impl Iterator<Item = Node> + use<> {
         let first = self.node(instance, value);
         let width = first.map_or(0, |_| self.slots.width(self.index.type_of(value)));
-        (0..width).filter_map(move |slot| Some(first?.slot(slot)))
+        first.map_or(0..0, |first| first.number() as u32..first.number() as u32 + width).map(Node::numbered)
     }
 
     /// The origins of a value that is one pointer.
+    #[inline]
     pub fn origins(&self, instance: Option<Instance>, value: Id) -> &[Origin] {
         self.node(instance, value).map_or(&[], |node| self.graph.origins(node))
     }

@@ -116,6 +116,9 @@ pub fn remake_operands(index: &Index, _: &mut Context) -> Plan {
     })?;
     rewritten.then(|module| {
         let mut pruner = edit::Pruner::default();
-        module.functions.iter_mut().for_each(|function| pruner.prune(function, |inst| Chain::of(inst).is_some()));
+        module
+            .functions
+            .iter_mut()
+            .for_each(|function| pruner.prune(&mut function.blocks, |inst| Chain::of(inst).is_some()));
     })
 }

@@ -95,7 +95,9 @@ pub fn usages(index: &Index) -> Result<FxHashMap<Id, Usage>> {
                 {
                     Some("it has signed atomics on unsigned words")
                 }
-                () if row_major.contains(root.ty) && !reads_whole_matrix(index, row_major, root.ty, place) => {
+                () if row_major.contains(root.ty)
+                    && !reads_whole_matrix(index, row_major, root.ty, place, origins.places.path(place)) =>
+                {
                     Some("naga misreads how its row-major matrices are accessed")
                 }
                 () => None,
@@ -107,10 +109,10 @@ pub fn usages(index: &Index) -> Result<FxHashMap<Id, Usage>> {
 
 /// Whether naga gets an access right in a variable with row-major matrices. It loads and transposes
 /// where the pointer is made, from a member or from one array of matrices.
-fn reads_whole_matrix(index: &Index, row_major: &TypeSet, mut ty: Id, place: &Place) -> bool {
+fn reads_whole_matrix(index: &Index, row_major: &TypeSet, mut ty: Id, place: &Place, path: &[Step]) -> bool {
     // The steps that have been taken since a row-major member.
     let mut depth = None;
-    for step in &place.path {
+    for step in path {
         let member = if let Step::Member(member) = *step { Some(member) } else { None };
         let is_transposed = member.is_some() && index.decoration(ty, member, Decoration::RowMajor).is_some();
         depth = if is_transposed { Some(0) } else { depth.map(|depth| depth + 1) };
