@@ -43,12 +43,12 @@ pub fn loads<'m>(index: &Index<'m>) -> Result<Vec<&'m Instruction>> {
 
 /// By root: whether it is, or always stands for, an initialized variable that nothing writes.
 fn constant_tables(origins: &Origins) -> Vec<bool> {
-    let (flow, index, roots) = (&origins.flow, origins.flow.index, &origins.places.roots);
+    let (flow, index, places) = (&origins.flow, origins.flow.index, &origins.places);
     let written = origins.roots_used(|site, position| {
         matches!(pointer_use(index, site.inst, position), Use::Write | Use::Unknown) || origins.calls_import(site)
     });
-    let mut is_table: Vec<bool> = (roots.iter().zip(written))
-        .map(|(root, written)| match root.source {
+    let mut is_table: Vec<bool> = (places.roots().zip(written))
+        .map(|((id, root), written)| match root.source {
             Source::Variable => {
                 let is_initialized = index.def(root.id).is_some_and(|def| def.initializer().is_some());
                 let is_aggregate = flow.is_aggregate(root.ty) || index.part(root.ty, 0).is_some();
@@ -56,15 +56,15 @@ fn constant_tables(origins: &Origins) -> Vec<bool> {
                     && !index.has(root.id, Decoration::LinkageAttributes);
                 is_initialized && is_aggregate && is_own && !written
             }
-            Source::Parameter => !root.actuals.is_empty(),
+            Source::Parameter => !places.actuals(id).is_empty(),
             Source::HandleParameter | Source::Opaque => false,
         })
         .collect();
-    let mut parameters = vec![Vec::new(); roots.len()];
-    for (parameter, root) in roots.iter().enumerate() {
-        root.actuals.iter().for_each(|actual| parameters[actual.number()].push(parameter));
+    let mut parameters = vec![Vec::new(); is_table.len()];
+    for (parameter, _) in places.roots() {
+        places.actuals(parameter).iter().for_each(|actual| parameters[actual.number()].push(parameter.number()));
     }
-    let mut pending: Vec<usize> = (0..roots.len()).filter(|&root| !is_table[root]).collect();
+    let mut pending: Vec<usize> = (0..is_table.len()).filter(|&root| !is_table[root]).collect();
     while let Some(root) = pending.pop() {
         pending.extend(parameters[root].iter().filter(|&&parameter| std::mem::take(&mut is_table[parameter])));
     }

@@ -7,7 +7,7 @@ pub struct TypeSet(IdMap<bool>);
 impl TypeSet {
     /// The types that satisfy `test`, or hold one that does. Pointers are not followed.
     pub fn containing(index: &Index, test: impl Fn(&Instruction) -> bool) -> Self {
-        let mut set = IdMap::new(index.module.header.bound);
+        let mut set = IdMap::default();
         for inst in index.module.types_global_values.iter().filter(|inst| inst.op().is_type()) {
             let holds = matches!(
                 inst.op(),

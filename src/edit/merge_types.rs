@@ -1,6 +1,7 @@
 //! Merges the pointer and function types that retyping has made equal.
 
-use super::{drop_dangling, order_globals, substitute};
+use super::sweep::substitution;
+use super::{Census, drop_dangling, order_globals, substitute};
 use crate::ir::{Id, Index, InstructionExt, Module, Op};
 use rspirv::binary::Assemble;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -16,7 +17,7 @@ pub fn merge_types(module: &mut Module) {
 }
 
 /// Puts other types in place of the keys, and merges what that makes equal. Mentions of what went are left.
-pub fn replace_types(module: &mut Module, mut replacements: FxHashMap<Id, Id>) {
+pub fn replace_types(module: &mut Module, census: &mut Census, mut replacements: FxHashMap<Id, Id>) {
     module.types_global_values.retain(|inst| {
         !replacements.contains_key(&if inst.op() == Op::TypeForwardPointer { inst.id_at(0) } else { inst.id() })
     });
@@ -24,9 +25,15 @@ pub fn replace_types(module: &mut Module, mut replacements: FxHashMap<Id, Id>) {
         *id = replacements.get(id).copied().unwrap_or(*id);
     }
     order_globals(module);
-    // The code is then walked once for both.
+    // The code is then walked once for both, if it names any of them.
     replacements.extend(take_equal_types(module));
-    substitute(module, &replacements);
+    let named: Vec<Id> = replacements.iter().filter(|&(&old, _)| census.used[old]).map(|(_, &new)| new).collect();
+    if named.is_empty() {
+        module.for_each_outside_functions(substitution(&replacements));
+    } else {
+        substitute(module, &replacements);
+    }
+    named.into_iter().for_each(|new| census.used[new] = true);
 }
 
 /// Deletes each type that equals an earlier one, and says which that is.

@@ -4,6 +4,7 @@
 //! [`Edits`] that come out apply in one sweep and cannot fail.
 
 mod body;
+mod census;
 mod clone;
 mod convert;
 mod decorations;
@@ -21,6 +22,7 @@ mod signatures;
 mod sweep;
 
 pub use body::Body;
+pub use census::Census;
 pub use clone::{Cloner, Mark, rename, rename_by};
 pub use decorations::undecorate;
 pub use editor::{Editor, Edits};
@@ -34,4 +36,4 @@ pub use plan::{Plan, declare, patched, planned, replace_instructions};
 pub use prune::Pruner;
 pub use rewritten::{Rewritten, keep};
 pub use signatures::{DroppedExports, drop_linkage};
-pub use sweep::{drop_capabilities, drop_dangling, substitute, sweep};
+pub use sweep::{drop_capabilities, drop_dangling, substitute, sweep, sweep_counted};

@@ -1,7 +1,7 @@
 //! Removes what has become unused, and every mention of what has gone.
 
 use super::decorations::retain_group_targets;
-use super::order_globals;
+use super::{Census, order_globals};
 use crate::ir::{
     Capability, DebugOp, Defs, FunctionExt, Id, IdMap, Index, Instruction, InstructionExt, Module, Op, Operand,
     instruction,
@@ -10,44 +10,42 @@ use rustc_hash::FxHashMap;
 
 /// Replaces every use of the keys, but not their names and decorations.
 pub fn substitute(module: &mut Module, replacements: &FxHashMap<Id, Id>) {
-    if replacements.is_empty() {
-        return;
+    if !replacements.is_empty() {
+        module.for_each_mut(substitution(replacements));
     }
-    let mut table = IdMap::new(module.header.bound);
+}
+
+/// What does that to one instruction.
+pub(super) fn substitution(replacements: &FxHashMap<Id, Id>) -> impl Fn(&mut Instruction) + use<> {
+    let mut table = IdMap::default();
     replacements.iter().for_each(|(&old, &new)| table[old] = new);
-    let table = &table;
-    module.for_each_mut(|inst| {
+    move |inst| {
         if !matches!(inst.op(), Op::Name | Op::MemberName) && !inst.op().is_annotation() {
             inst.uses_mut().filter(|id| table[**id] != 0).for_each(|id| *id = table[*id]);
         }
-    });
+    }
 }
 
 /// Deletes the `optional` module-scope instructions that nothing needs, then [`drop_dangling`].
 pub fn sweep(module: &mut Module, optional: impl Fn(&Instruction) -> bool) {
+    sweep_counted(module, Census::of(module), optional);
+}
+
+/// The same, given the census of the module's functions.
+pub fn sweep_counted(module: &mut Module, census: Census, optional: impl Fn(&Instruction) -> bool) {
     let mut unneeded = IdMap::<Option<&Instruction>>::default();
     for inst in module.types_global_values.iter().filter(|inst| inst.result_id.is_some() && optional(inst)) {
         unneeded[inst.id()] = Some(inst);
     }
-    let [mut used, mut defined] = [(); 2].map(|()| IdMap::<bool>::new(module.header.bound));
-    let mut note_uses = |inst: &Instruction| {
-        used[inst.ty()] = true;
-        inst.ids_from(0).for_each(|id| used[id] = true);
-    };
+    let Census { mut used, mut defined } = census;
     let only_mentions = |op: Op| {
         matches!(op, Op::Name | Op::MemberName | Op::TypeForwardPointer | Op::EntryPoint) || op.is_annotation()
     };
     for inst in module.global_inst_iter().chain(module.asides.values().flatten()) {
         defined[inst.id()] = true;
         if !only_mentions(inst.op()) && unneeded[inst.id()].is_none() {
-            note_uses(inst);
+            inst.uses().for_each(|id| used[id] = true);
         }
-    }
-    for function in &module.functions {
-        function.for_each(|inst| {
-            defined[inst.id()] = true;
-            note_uses(inst);
-        });
     }
     let mut pending: Vec<_> =
         module.types_global_values.iter().map(InstructionExt::id).filter(|&id| used[id]).collect();

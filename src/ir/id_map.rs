@@ -18,7 +18,7 @@ impl<T: Clone + Default> IdMap<T> {
     /// With room for the ids that follow, since new ones come in order.
     #[cold]
     fn grow_to(&mut self, id: Id) -> &mut T {
-        self.values.resize(id as usize + 64, T::default());
+        self.values.resize(id as usize + 256, T::default());
         &mut self.values[id as usize]
     }
 }

@@ -80,7 +80,7 @@ pub trait InstructionExt {
         matches!(self.op(), Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
     }
     fn is_atomic(&self) -> bool;
-    /// A clone, at half the cost where the operands are ids.
+    /// A clone, at half the cost for the commonest operands.
     fn copied(&self) -> Instruction;
     /// A copy with another id at `position`.
     fn with_operand(&self, position: usize, id: Id) -> Instruction;
@@ -185,8 +185,12 @@ impl InstructionExt for Instruction {
 
     #[inline]
     fn copied(&self) -> Instruction {
-        let copy =
-            |operand: &Operand| if let &Operand::IdRef(id) = operand { Operand::IdRef(id) } else { operand.clone() };
+        let copy = |operand: &Operand| match *operand {
+            Operand::IdRef(id) => Operand::IdRef(id),
+            Operand::LiteralBit32(literal) => Operand::LiteralBit32(literal),
+            Operand::MemoryAccess(mask) => Operand::MemoryAccess(mask),
+            _ => operand.clone(),
+        };
         Instruction { operands: self.operands.iter().map(copy).collect(), ..*self }
     }
 

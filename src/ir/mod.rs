@@ -13,7 +13,7 @@ mod pointer_use;
 pub use debug_info::{DebugOp, ExtSet};
 pub use defs::{Defs, Pointer, Type, holds_descriptors};
 pub use describe::listed;
-pub use id_map::{IdMap, ScratchMap};
+pub use id_map::{IdLists, IdMap, ScratchMap};
 pub use index::{Applied, Index};
 pub use instruction::{InstructionExt, grammar, id_operands, instruction};
 pub use module::{Anchor, BlockExt, FunctionExt, Module, Version, reachable_blocks, successors};

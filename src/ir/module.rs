@@ -118,13 +118,17 @@ impl Module {
         self.asides.values_mut().flatten().for_each(visit);
     }
 
+    pub fn for_each_outside_functions(&mut self, visit: impl FnMut(&mut Instruction)) {
+        self.sections.global_inst_iter_mut().chain(self.asides.values_mut().flatten()).for_each(visit);
+    }
+
     pub fn instruction_count(&self) -> usize {
         self.types_global_values.len() + self.functions.iter().map(FunctionExt::size).sum::<usize>()
     }
 
     /// Replaces the functions. Non-semantic instructions before one that goes move on to the next.
     pub fn replace_functions(&mut self, replace: impl FnOnce(Vec<Function>) -> Vec<Function>) {
-        let old = self.functions.iter().map(FunctionExt::id).collect();
+        let old = self.functions.iter().take_while(|_| !self.asides.is_empty()).map(FunctionExt::id).collect();
         self.sections.functions = replace(std::mem::take(&mut self.sections.functions));
         self.rehome_asides(old);
     }

@@ -4,7 +4,7 @@ use super::lowering::{Lowering, Writer};
 use super::twins::{Entry, Twins};
 use crate::analysis::flow::{Flow, Instance};
 use crate::diag::Result;
-use crate::edit::Cloner;
+use crate::edit::{Census, Cloner};
 use crate::ir::{Function, FunctionExt, Id, Module};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -13,33 +13,44 @@ use std::ops::Range;
 pub struct Successors {
     written: Vec<Function>,
     /// For each original, the run of those that takes its place, or `None` if it stays.
-    runs: Vec<Option<Range<usize>>>,
+    runs: Vec<Option<Range<u32>>>,
+    census: Census,
 }
 
 impl Successors {
-    pub fn apply(mut self, module: &mut Module) {
-        module.replace_functions(|originals| {
-            let mut functions = Vec::with_capacity(self.written.len());
+    /// Gives the census of the functions that the module then has.
+    pub fn apply(mut self, module: &mut Module) -> Census {
+        let mut take = |position: u32| std::mem::take(&mut self.written[position as usize]);
+        module.replace_functions(|mut originals| {
+            if self.runs.iter().flatten().all(|run| run.len() == 1) {
+                for (original, run) in originals.iter_mut().zip(self.runs) {
+                    run.inspect(|run| *original = take(run.start));
+                }
+                return originals;
+            }
+            let mut functions =
+                Vec::with_capacity(self.runs.iter().map(|run| run.as_ref().map_or(1, Range::len)).sum());
             for (original, run) in originals.into_iter().zip(self.runs) {
                 match run {
-                    Some(run) => functions.extend(self.written[run].iter_mut().map(std::mem::take)),
+                    Some(run) => functions.extend(run.map(&mut take)),
                     None => functions.push(original),
                 }
             }
             functions
         });
+        self.census
     }
 }
 
 pub struct Emitted {
     pub functions: Successors,
     /// The instance behind each written function, and its number among its original's.
-    variants: Vec<(Instance, usize)>,
+    variants: Vec<(Instance, u32)>,
 }
 
 impl Emitted {
     /// In the order of their originals.
-    pub fn variants(&mut self, flow: &Flow) -> &[(Instance, usize)] {
+    pub fn variants(&mut self, flow: &Flow) -> &[(Instance, u32)] {
         self.variants.sort_by_key(|&(instance, _)| flow.position(instance));
         &self.variants
     }
@@ -56,7 +67,8 @@ pub fn emit<'e, 'i: 'e, 'm: 'i>(
     flow.instances().for_each(|instance| instances[flow.position(instance)].push(instance));
     let (mut writer, mut cloner, mut twins) = (Writer::new(lowering, flow), Cloner::new(flow.index), Twins::default());
     let (mut written, mut runs) = (Vec::with_capacity(flow.instance_count()), vec![None; originals.len()]);
-    let mut variants = Vec::with_capacity(flow.instance_count());
+    let (mut variants, mut census) =
+        (Vec::with_capacity(flow.instance_count()), Census::new(flow.index.module.header.bound));
     for &position in bottom_up {
         let (original, first, is_alone) = (&originals[position], written.len(), instances[position].len() == 1);
         let mut stays = original.blocks.is_empty() && keeps_import(original.id());
@@ -84,17 +96,22 @@ pub fn emit<'e, 'i: 'e, 'm: 'i>(
                 if variant > 0 {
                     cloner.make_clone(editor, &mut written[first + variant], mark, variant);
                 }
-                variants.push((instance, variant));
+                census.add(&written[first + variant]);
+                variants.push((instance, variant as u32));
             }
             writer.signatures.set_function(instance, written[twin.unwrap_or(first + variant)].id());
         }
-        runs[position] = (!stays).then_some(first..written.len());
+        if stays {
+            census.add(original);
+        } else {
+            runs[position] = Some(first as u32..written.len() as u32);
+        }
     }
-    Ok(Emitted { functions: Successors { written, runs }, variants })
+    Ok(Emitted { functions: Successors { written, runs, census }, variants })
 }
 
 /// How `--explain` names a variant.
-pub fn variant_label(flow: &Flow, instance: Instance, number: usize) -> String {
+pub fn variant_label(flow: &Flow, instance: Instance, number: u32) -> String {
     let label = flow.index.label(flow.function(instance).id());
     if number == 0 { format!("specialized {label}") } else { format!("made clone {number} of {label}") }
 }

@@ -15,7 +15,7 @@ mod signatures;
 mod twins;
 
 use crate::diag::{Diagnostic, Result};
-use crate::edit::{self, Edits};
+use crate::edit::{self, Census, Edits};
 use crate::ir::{Id, InstructionExt, Module};
 use crate::log::Log;
 use crate::profile::Rules;
@@ -57,13 +57,15 @@ struct Repaired {
 
 impl Repaired {
     /// `finish` runs before what is unused goes.
-    fn apply(self, module: &mut Module, roots: &Roots, finish: impl FnOnce(&mut Module)) {
+    fn apply(self, module: &mut Module, roots: &Roots, finish: impl FnOnce(&mut Module, &mut Census)) {
         let bound = module.header.bound;
         self.edits.apply(module);
-        self.functions.apply(module);
+        let mut census = self.functions.apply(module);
         roots.drop_exports(module);
-        finish(module);
-        edit::sweep(module, |inst| self.outdated.contains(&inst.id()) || inst.id() >= bound && !inst.is_extended());
+        finish(module, &mut census);
+        edit::sweep_counted(module, census, |inst| {
+            self.outdated.contains(&inst.id()) || inst.id() >= bound && !inst.is_extended()
+        });
     }
 }
 

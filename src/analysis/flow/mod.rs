@@ -16,4 +16,4 @@ mod solver;
 pub use graph::{Edge, Graph, Node, NodeInfo, Origin, OriginList, Role, Site};
 pub use model::{Model, Precision, SlotOrigins};
 pub use slots::Slots;
-pub use solver::{Arithmetic, Flow, Instance};
+pub use solver::{Flow, Instance};

@@ -2,11 +2,13 @@
 //!
 //! Images and samplers count as pointers to their descriptors, since Vulkan restricts them alike.
 
+mod arithmetic;
 mod model;
 mod origins;
 mod places;
 mod webs;
 
+pub use arithmetic::Offset;
 pub use origins::Origins;
 pub use places::{Descriptor, Place, Places, Root, RootId, Source, Step};
 pub use webs::{Fault, Shape, Webs};

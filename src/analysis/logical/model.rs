@@ -1,9 +1,11 @@
 //! How logical pointers are formed, stored and passed.
 
+use super::arithmetic::{Arithmetic, Offset};
 use super::{Descriptor, Place, Places, RootId, Source, Step};
 use crate::analysis::NearMap;
 use crate::analysis::flow::{Edge, Flow, Instance, Model, Node, Origin, Precision, Role, Site, SlotOrigins};
 use crate::diag::{Diagnostic, Result};
+use crate::ir::opcodes::is_pointer_comparison;
 use crate::ir::{
     Chain, Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Op, Pointer, StorageClass, Type,
     holds_descriptors, is_cast, is_chain,
@@ -28,12 +30,13 @@ pub enum Argument {
     Origins(SlotOrigins),
 }
 
-pub struct Logical<'a> {
+pub struct Logical<'a, 'm> {
     pub rules: &'a Rules,
     /// Parameters that must be told which variable they get.
     pub pinned: &'a FxHashSet<Id>,
     pub places: Places,
     pub openings: Vec<Opening>,
+    pub arithmetic: Arithmetic<'m>,
     /// Each base that is not direct, and a pointer that is computed from it.
     pub derivations: Vec<(Node, Node)>,
     /// By call, the roots whose cells it already depends on.
@@ -58,7 +61,7 @@ fn not_a_pointer(flow: &Flow, site: Site, value: Id) -> Diagnostic {
     flow.mismatch(site.inst, format!("{} is not a logical pointer", flow.index.label(value)))
 }
 
-impl Logical<'_> {
+impl<'m> Logical<'_, 'm> {
     /// What a value of a declared type points to; a handle points to its descriptor.
     fn declared(index: &Index, ty: Id) -> Pointer {
         index.pointer(ty).unwrap_or(Pointer { class: StorageClass::UniformConstant, pointee: ty })
@@ -133,21 +136,25 @@ impl Logical<'_> {
         node.ok_or_else(|| not_a_pointer(flow, site, value))
     }
 
-    fn watch<'m>(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, position: u32, node: Node) -> Result<()> {
+    fn watch(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, position: u32, node: Node) -> Result<()> {
         flow.watch(site, position, node, |flow, origin| self.arrive(flow, site, position, node, origin))
     }
 
     /// An access chain or a texel pointer.
-    fn derive<'m>(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, op: Op, result: Node) -> Result<()> {
+    #[inline(never)]
+    fn derive(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, op: Op, result: Node) -> Result<()> {
         let (inst, index) = (site.inst, flow.index);
         if index.pointer(inst.ty()).is_none() {
             return Err(flow.mismatch(inst, "the result is not a pointer"));
         }
         let position = u32::from(inst.op() == Op::SpecConstantOp);
         let base = Self::operand(flow, site, position)?;
-        if is_chain(op) {
-            flow.watch(site, position, base, |flow, origin| self.follow(flow, inst, (base, origin), result))?;
+        if let Some(chain) = Chain::of(inst) {
+            flow.watch(site, position, base, |flow, origin| self.follow(flow, inst, chain, (base, origin), result))?;
             flow.graph.seal_after(result, base);
+            if chain.offset(index).is_some() {
+                self.arithmetic.offsets.push(Offset { site, base, result });
+            }
         } else {
             self.watch(flow, site, position, base)?;
         }
@@ -168,9 +175,16 @@ impl Logical<'_> {
 
     /// Takes an origin along an access chain.
     #[inline(always)]
-    fn follow(&mut self, flow: &mut Flow, inst: &Instruction, from: (Node, Origin), result: Node) -> Result<()> {
+    fn follow(
+        &mut self,
+        flow: &mut Flow,
+        inst: &Instruction,
+        chain: Chain,
+        from: (Node, Origin),
+        result: Node,
+    ) -> Result<()> {
         let mut reached = from.1;
-        for value in Chain::of(inst).unwrap_or_default().indices() {
+        for value in chain.indices() {
             let Some(place) = self.places.get(reached) else { break };
             reached = self.step(flow, inst, reached, Places::step_for(flow.index, place, inst.id(), value))?;
         }
@@ -180,7 +194,7 @@ impl Logical<'_> {
 
     /// Moves what a store writes to the place at `origin`.
     #[inline]
-    fn store<'m>(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, origin: Origin) -> Result<()> {
+    fn store(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, origin: Origin) -> Result<()> {
         match self.places.get(origin) {
             Some(&Place { cells: Some(cells), pointer, .. }) => {
                 flow.copy_value(site, site.inst.id_at(1), cells, pointer.pointee)
@@ -237,62 +251,48 @@ impl Logical<'_> {
         Ok(())
     }
 
-    /// The variable that can be passed in place of an argument's only origin.
-    fn passable(&self, flow: &Flow, argument: Node) -> Option<(Pointer, &[Step], RootId)> {
-        let info = flow.graph.info(argument);
-        let &[origin] = flow.graph.origins(argument) else { return None };
-        let (place, root) = (self.places.get(origin)?, self.places.root_of(origin)?);
-        if info.role == Role::Part || root.owner.is_some() && root.owner != info.owner {
-            return None;
+    #[inline(never)]
+    fn variable(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, node: Node) -> Result<()> {
+        let (inst, index) = (site.inst, flow.index);
+        let origin = self.define(flow, site, Source::Variable, node)?;
+        if let (Some(cells), Some(initializer), Some(pointer)) =
+            (self.places.cells(origin), inst.initializer(), index.pointer(inst.ty()))
+        {
+            flow.copy_value(site, initializer, cells, pointer.pointee)?;
         }
-        match place.pointer.class {
-            class if self.rules.names_globals(class) => None,
-            StorageClass::UniformConstant if info.role == Role::Direct || !place.is_non_uniform => {
-                Some((place.pointer, &[], place.root))
-            }
-            StorageClass::StorageBuffer | StorageClass::Image => None,
-            StorageClass::Workgroup if self.rules.avoids_workgroup_arguments && root.source == Source::Variable => None,
-            class if holds_descriptors(class) => None,
-            class if root.source == Source::Opaque || !self.rules.may_pass(class) => None,
-            class if place.is_whole() || root.owner.is_some() && !self.rules.may_vary(class) => {
-                Some((Pointer { class, pointee: root.ty }, self.places.path(place), place.root))
-            }
-            _ => None,
+        if site.instance.is_none()
+            && index
+                .linkage(inst.id())
+                .is_some_and(|linkage| linkage == spirv::LinkageType::Import || index.module.is_library())
+        {
+            self.open_contents(flow, origin, inst.id())?;
         }
-    }
-}
-
-impl<'m> Model<'m> for Logical<'_> {
-    type Argument = Argument;
-
-    fn heeds(op: Op) -> bool {
-        matches!(op, Op::Store | Op::CopyMemory)
+        Ok(())
     }
 
-    fn constrain(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, result: Option<Node>) -> Result<()> {
+    #[inline(never)]
+    fn watch_load(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, result: Node) -> Result<()> {
+        let (inst, from) = (site.inst, Self::operand(flow, site, 0)?);
+        flow.watch(site, 0, from, |flow, origin| self.load(flow, inst, (from, origin), result, inst.ty()))
+    }
+
+    #[inline(never)]
+    fn watch_store(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>) -> Result<()> {
+        flow.watch(site, 0, Self::operand(flow, site, 0)?, |flow, origin| self.store(flow, site, origin))
+    }
+
+    #[inline(never)]
+    fn constrain_rarer(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, result: Option<Node>) -> Result<()> {
         let (inst, index) = (site.inst, flow.index);
         let first = usize::from(inst.op() == Op::SpecConstantOp);
         let op = inst.operation().0;
+        if op == Op::ArrayLength || is_pointer_comparison(op) {
+            self.arithmetic.note(flow, site);
+        }
         match (op, result) {
-            (Op::Variable, Some(node)) => {
-                let origin = self.define(flow, site, Source::Variable, node)?;
-                if let (Some(cells), Some(initializer), Some(pointer)) =
-                    (self.places.cells(origin), inst.initializer(), index.pointer(inst.ty()))
-                {
-                    flow.copy_value(site, initializer, cells, pointer.pointee)?;
-                }
-                if site.instance.is_none()
-                    && index
-                        .linkage(inst.id())
-                        .is_some_and(|linkage| linkage == spirv::LinkageType::Import || index.module.is_library())
-                {
-                    self.open_contents(flow, origin, inst.id())?;
-                }
-            }
             (Op::ConstantNull, _) => {
                 flow.nodes(None, inst.id()).for_each(|node| flow.graph.add_origin(node, Origin::NULL, None))
             }
-            (_, Some(result)) if op == Op::ImageTexelPointer || is_chain(op) => self.derive(flow, site, op, result)?,
             (_, Some(result))
                 if is_cast(op)
                     && let Some(from) = flow.node(site.instance, inst.id_at(first)) =>
@@ -302,13 +302,6 @@ impl<'m> Model<'m> for Logical<'_> {
                 if is_direct(flow, site, from) {
                     flow.graph.set_role(result, Role::Direct);
                 }
-            }
-            (Op::Load, Some(result)) => {
-                let from = Self::operand(flow, site, 0)?;
-                flow.watch(site, 0, from, |flow, origin| self.load(flow, inst, (from, origin), result, inst.ty()))?
-            }
-            (Op::Store, _) if flow.node(site.instance, inst.id_at(1)).is_some() => {
-                flow.watch(site, 0, Self::operand(flow, site, 0)?, |flow, origin| self.store(flow, site, origin))?
             }
             (Op::CopyMemory, _)
                 if index.pointer_of(inst.id_at(0)).is_some_and(|pointer| flow.slots.width(pointer.pointee) > 0) =>
@@ -336,6 +329,51 @@ impl<'m> Model<'m> for Logical<'_> {
             (_, None) => {}
         }
         Ok(())
+    }
+
+    /// The variable that can be passed in place of an argument's only origin.
+    fn passable(&self, flow: &Flow, argument: Node) -> Option<(Pointer, &[Step], RootId)> {
+        let info = flow.graph.info(argument);
+        let &[origin] = flow.graph.origins(argument) else { return None };
+        let (place, root) = (self.places.get(origin)?, self.places.root_of(origin)?);
+        if info.role == Role::Part || root.owner.is_some() && root.owner != info.owner {
+            return None;
+        }
+        match place.pointer.class {
+            class if self.rules.names_globals(class) => None,
+            StorageClass::UniformConstant if info.role == Role::Direct || !place.is_non_uniform => {
+                Some((place.pointer, &[], place.root))
+            }
+            StorageClass::StorageBuffer | StorageClass::Image => None,
+            StorageClass::Workgroup if self.rules.avoids_workgroup_arguments && root.source == Source::Variable => None,
+            class if holds_descriptors(class) => None,
+            class if root.source == Source::Opaque || !self.rules.may_pass(class) => None,
+            class if place.is_whole() || root.owner.is_some() && !self.rules.may_vary(class) => {
+                Some((Pointer { class, pointee: root.ty }, self.places.path(place), place.root))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl<'m> Model<'m> for Logical<'_, 'm> {
+    type Argument = Argument;
+
+    fn heeds(op: Op) -> bool {
+        matches!(op, Op::Store | Op::CopyMemory | Op::ArrayLength) || is_pointer_comparison(op)
+    }
+
+    #[inline(always)]
+    fn constrain(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, result: Option<Node>) -> Result<()> {
+        let inst = site.inst;
+        match (inst.operation().0, result) {
+            (Op::Variable, Some(node)) => self.variable(flow, site, node),
+            (op, Some(result)) if op == Op::ImageTexelPointer || is_chain(op) => self.derive(flow, site, op, result),
+            (Op::Load, Some(result)) => self.watch_load(flow, site, result),
+            (Op::Store, _) if flow.node(site.instance, inst.id_at(1)).is_some() => self.watch_store(flow, site),
+            (Op::Store, None) => Ok(()),
+            _ => self.constrain_rarer(flow, site, result),
+        }
     }
 
     fn arrive(
@@ -376,7 +414,9 @@ impl<'m> Model<'m> for Logical<'_> {
                     flow.graph.add_origin(result, texel, Some((from, origin)));
                 }
             },
-            (_, Some(result), Some(_)) => self.follow(flow, inst, (from, origin), result)?,
+            (_, Some(result), Some(_)) => {
+                self.follow(flow, inst, Chain::of(inst).unwrap_or_default(), (from, origin), result)?
+            }
         }
         Ok(())
     }
@@ -442,7 +482,7 @@ impl<'m> Model<'m> for Logical<'_> {
                 else {
                     return Ok(());
                 };
-                self.places.roots[formal.number()].actuals.push(actual);
+                self.places.pass(formal, actual);
                 if let (Some(inner), Some(outer)) = (self.places.root(formal).cells, self.places.root(actual).cells) {
                     flow.bind_exactly(outer, cells, inner);
                     flow.graph.copy(inner, outer, flow.slots.width(pointer.pointee));

@@ -1,6 +1,7 @@
 //! The solved analysis, and what it can be asked.
 
 use super::Places;
+use super::arithmetic::Arithmetic;
 use super::model::{Logical, Opening, texel_step};
 use crate::analysis::flow::{Flow, Node, Origin, Site, Slots};
 use crate::diag::Result;
@@ -13,6 +14,7 @@ pub struct Origins<'i, 'm> {
     pub flow: Flow<'i, 'm>,
     pub places: Places,
     pub openings: Vec<Opening>,
+    pub arithmetic: Arithmetic<'m>,
     pub(super) derivations: Vec<(Node, Node)>,
 }
 
@@ -27,10 +29,12 @@ impl<'i, 'm> Origins<'i, 'm> {
 
     pub fn solve(index: &'i Index<'m>, rules: &Rules, roots: &[usize], pinned: &FxHashSet<Id>) -> Result<Self> {
         let (places, derivations) = (Places::for_instructions(index.size), Vec::with_capacity(index.size));
-        let (openings, watching) = Default::default();
-        let mut model = Logical { rules, pinned, places, openings, derivations, watching };
+        let (openings, watching, arithmetic) = Default::default();
+        let mut model = Logical { rules, pinned, places, openings, derivations, watching, arithmetic };
         let flow = Flow::solve(index, Self::slots(index, rules)?, &mut model, roots)?;
-        Ok(Self { flow, places: model.places, openings: model.openings, derivations: model.derivations })
+        let Logical { places, openings, derivations, mut arithmetic, .. } = model;
+        arithmetic.retain_live(&flow);
+        Ok(Self { flow, places, openings, derivations, arithmetic })
     }
 
     /// Where an access chain or texel pointer leads from `origin`, as the analysis found.
@@ -63,10 +67,10 @@ impl<'i, 'm> Origins<'i, 'm> {
                     .map(|place| place.root),
             );
         }
-        let mut used = vec![false; self.places.roots.len()];
+        let mut used = vec![false; self.places.roots().len()];
         while let Some(root) = pending.pop() {
             if !std::mem::replace(&mut used[root.number()], true) {
-                pending.extend(&self.places.root(root).actuals);
+                pending.extend(self.places.actuals(root));
             }
         }
         used

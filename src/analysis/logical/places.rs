@@ -2,8 +2,8 @@
 
 use crate::analysis::NearMap;
 use crate::analysis::flow::{Instance, Node, Origin, Slots};
-use crate::ir::{Decoration, Defs, Id, Index, Op, Pointer, StorageClass, holds_descriptors};
-use smallvec::SmallVec;
+use crate::ir::{Decoration, Defs, Id, IdLists, Index, Op, Pointer, StorageClass, holds_descriptors};
+use std::cell::OnceCell;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct RootId(u32);
@@ -38,8 +38,6 @@ pub struct Root {
     pub cells: Option<Node>,
     /// The place that is all of it.
     pub whole: Origin,
-    /// For a parameter, the roots that callers pass.
-    pub actuals: SmallVec<[RootId; 4]>,
 }
 
 impl Root {
@@ -121,12 +119,16 @@ impl Place {
 }
 
 pub struct Places {
-    pub roots: Vec<Root>,
+    roots: Vec<Root>,
     /// By origin, from 1.
     places: Vec<Place>,
     steps: Vec<Step>,
     /// Where the steps after each place's first led.
     parts: NearMap<Step, Origin>,
+    /// Each parameter's number, and a root that is passed to it.
+    passed: Vec<(u32, RootId)>,
+    /// The same by parameter, which few ask for.
+    actuals: OnceCell<IdLists<RootId>>,
 }
 
 impl Places {
@@ -134,7 +136,7 @@ impl Places {
     pub fn for_instructions(count: usize) -> Self {
         let (roots, places, steps) =
             (Vec::with_capacity(count / 2), Vec::with_capacity(count), Vec::with_capacity(count));
-        Self { roots, places, steps, parts: NearMap::default() }
+        Self { roots, places, steps, parts: NearMap::default(), passed: Vec::new(), actuals: OnceCell::new() }
     }
 
     /// `None` for null.
@@ -160,6 +162,25 @@ impl Places {
 
     pub fn root(&self, root: RootId) -> &Root {
         &self.roots[root.number()]
+    }
+
+    pub(super) fn pass(&mut self, parameter: RootId, actual: RootId) {
+        self.passed.push((parameter.0, actual));
+        self.actuals.take();
+    }
+
+    /// The roots that callers pass to a parameter.
+    pub fn actuals(&self, parameter: RootId) -> &[RootId] {
+        let collect = || {
+            let mut passed = self.passed.clone();
+            passed.sort_by_key(|pair| pair.0);
+            IdLists::of_sorted(passed)
+        };
+        self.actuals.get_or_init(collect).get(parameter.0)
+    }
+
+    pub fn roots(&self) -> impl ExactSizeIterator<Item = (RootId, &Root)> {
+        self.roots.iter().enumerate().map(|(number, root)| (RootId(number as u32), root))
     }
 
     pub fn root_of(&self, origin: Origin) -> Option<&Root> {
@@ -211,21 +232,12 @@ impl Places {
                 && (matches!(pointer.class, Uniform | StorageBuffer) || holds_descriptors(pointer.class)),
             first_part: Origin::NULL,
         });
-        self.roots.push(Root {
-            source,
-            id,
-            owner,
-            class: pointer.class,
-            ty: pointer.pointee,
-            cells,
-            whole,
-            actuals: SmallVec::new(),
-        });
+        self.roots.push(Root { source, id, owner, class: pointer.class, ty: pointer.pointee, cells, whole });
         whole
     }
 
     /// The step that an access chain's index takes from a place.
-    #[inline]
+    #[inline(always)]
     pub fn step_for(index: &Index, from: &Place, chain: Id, value: Id) -> Option<Step> {
         Some(match index.op_of(from.pointer.pointee) {
             Op::TypeStruct => Step::Member(index.integer(value)?.try_into().ok()?),
@@ -247,6 +259,7 @@ impl Places {
         self.find_step(origin, step).or_else(|| self.add_step(index, slots, origin, step))
     }
 
+    #[inline(always)]
     fn add_step(&mut self, index: &Index, slots: &Slots, origin: Origin, step: Step) -> Option<Origin> {
         let mut place = Place { first_part: Origin::NULL, ..*self.get(origin)? };
         let ty = place.pointer.pointee;
@@ -290,7 +303,7 @@ impl Places {
     }
 
     /// A step that the analysis has taken.
-    #[inline]
+    #[inline(always)]
     pub fn find_step(&self, origin: Origin, step: Step) -> Option<Origin> {
         let first = self.get(origin)?.first_part;
         if self.path(self.get(first)?).last() == Some(&step) { Some(first) } else { self.parts.get(origin.0, &step) }
@@ -299,12 +312,11 @@ impl Places {
     /// Such as ``Workgroup: an element of `tile` ``.
     pub fn describe(&self, index: &Index, origin: Origin) -> String {
         let Some(place) = self.get(origin) else { return "null".into() };
-        let mut root = self.root(place.root);
-        let mut path = self.path(place);
-        while let Some(&actual) = root.actuals.first() {
-            root = self.root(actual);
-            path = &[];
+        let (mut root, mut path) = (place.root, self.path(place));
+        while let Some(&actual) = self.actuals(root).first() {
+            (root, path) = (actual, &[]);
         }
+        let root = self.root(root);
         let part = match path.last() {
             None if root.ty == place.pointer.pointee => "",
             None => "a part of ",

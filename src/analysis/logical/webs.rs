@@ -6,7 +6,7 @@
 //! be made for them where it is needed.
 
 use super::Origins;
-use crate::analysis::flow::{Arithmetic, Edge, Node, NodeInfo, Origin, Role};
+use crate::analysis::flow::{Edge, Node, NodeInfo, Origin, Role};
 use crate::analysis::{Partition, TypeSet};
 use crate::ir::{Chain, Decoration, Defs, Id, Index, InstructionExt, Op, Pointer, StorageClass, Type};
 use crate::profile::Rules;
@@ -80,6 +80,8 @@ pub struct Webs {
     groups: Vec<Group>,
     /// By web, the first pointer found at fault.
     faults: Vec<Option<(Node, Fault)>>,
+    /// The nodes that are in a web.
+    pub members: Vec<Node>,
 }
 
 impl Webs {
@@ -87,7 +89,8 @@ impl Webs {
         let (flow, graph) = (&origins.flow, &origins.flow.graph);
         let count = graph.nodes().len();
         let is_member: Vec<bool> = graph.nodes().map(|node| joins(origins, node)).collect();
-        let members: Vec<Node> = graph.nodes().filter(|node| is_member[node.number()]).collect();
+        let mut members = Vec::with_capacity(count);
+        members.extend(graph.nodes().zip(&is_member).filter_map(|(node, is_member)| is_member.then_some(node)));
         let (mut webs, mut groups) = (Partition::new(count), Partition::new(count));
         let mut unite = |a: Node, b: Node, same: bool| {
             webs.join(a.number(), b.number());
@@ -123,13 +126,13 @@ impl Webs {
             }
         }
         let ((webs, web_count), (group_numbers, group_count)) = (webs.into_numbers(), groups.into_numbers());
-        let mut this =
-            Self { webs, group_numbers, groups: vec![Group::default(); group_count], faults: vec![None; web_count] };
+        let (groups, faults) = (vec![Group::default(); group_count], vec![None; web_count]);
+        let mut this = Self { webs, group_numbers, groups, faults, members: Vec::new() };
         members.iter().for_each(|&node| this.summarize(origins, node));
         if rules.is_strict() {
             this.restrict(origins, rules, &members);
         }
-        this
+        Self { members, ..this }
     }
 
     fn summarize(&mut self, origins: &Origins, node: Node) {
@@ -223,8 +226,7 @@ impl Webs {
             };
             self.blame(node, fault);
         }
-        for node in flow.arithmetic(Arithmetic::Length).filter_map(|site| flow.node(site.instance, site.inst.id_at(0)))
-        {
+        for node in origins.arithmetic.lengths.iter().map(|length| length.1) {
             if motions.get_or_insert_with(|| self.motions(origins, members))[self.web(node)].is_variable {
                 self.blame(node, Fault::ArrayLength);
             }
@@ -236,10 +238,7 @@ impl Webs {
     fn lower_compared_together(&mut self, origins: &Origins, rules: &Rules) {
         let flow = &origins.flow;
         let mut partners = FxHashMap::<usize, Vec<Node>>::default();
-        for site in flow.arithmetic(Arithmetic::Comparison) {
-            let [Some(a), Some(b)] = [0, 1].map(|position| flow.node(site.instance, site.inst.id_at(position))) else {
-                continue;
-            };
+        for &(_, [a, b]) in &origins.arithmetic.comparisons {
             let mut pointers = [a, b]
                 .into_iter()
                 .flat_map(|node| flow.graph.origins(node))

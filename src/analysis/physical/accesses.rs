@@ -27,20 +27,28 @@ impl<'m> Physical<'_> {
     pub fn store(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, value: Id, object: Object, span: Span) {
         let (index, mut fields) = (flow.index, Fields::new());
         self.fields(flow, index.type_of(value), span, 0, &mut fields);
-        let is_zero = index.op_of(value) == Op::ConstantNull || index.integer(value) == Some(0);
-        for (span, size, slot) in fields {
+        let is_zero = || index.op_of(value) == Op::ConstantNull || index.integer(value) == Some(0);
+        for &(span, size, slot) in &fields {
             match slot.zip(self.moved_node(flow, site, value)) {
                 Some((slot, first)) => {
                     let cell = self.memory.cell(&mut flow.graph, object, span, size);
                     flow.graph.copy(first.slot(slot), cell.written, 1);
                 }
                 None if index.op_of(value) == Op::Undef => {}
-                None if is_zero => self.write_data(flow, object, span, size, Address::ZERO),
+                None if is_zero() => self.write_data(flow, object, span, size, Address::ZERO),
                 None => {
                     let source = index.loaded_through(value).and_then(|pointer| flow.node(site.instance, pointer));
                     self.write_number(flow, object, span, size, source)
                 }
             }
+        }
+    }
+
+    /// A store instruction, where its pointer has this origin.
+    pub fn store_through(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, origin: Origin) {
+        match self.written(flow, site, origin) {
+            Some((object, span)) => self.store(flow, site, site.inst.id_at(1), object, span),
+            None => self.expose(flow, site, site.inst.id_at(1)),
         }
     }
 
@@ -74,10 +82,11 @@ impl<'m> Physical<'_> {
         self.write_number(flow, object, span, size, None);
     }
 
-    /// A read of `size` bytes as numbers, which may be those of a pointer. With no size, it may be of any.
-    pub fn read_numbers(&mut self, flow: &mut Flow, origin: Origin, size: Option<u64>) {
+    /// A read of a `ty` as numbers, which may be those of a pointer. With no type, it may be of any bytes.
+    #[inline]
+    pub fn read_numbers(&mut self, flow: &mut Flow, origin: Origin, ty: Option<Id>) {
         if let Some(Address { target: Target::Object(object, span), .. }) = self.addresses.get(origin) {
-            let (span, size) = size.map_or((Span::ANYWHERE, 1), |size| (span, size));
+            let (span, size) = ty.map_or((Span::ANYWHERE, 1), |ty| (span, self.size(ty)));
             self.read_as_numbers.push(self.memory.cell(&mut flow.graph, object, span, size).read);
         }
     }
@@ -87,7 +96,7 @@ impl<'m> Physical<'_> {
         match self.addresses.get(origin) {
             Some(Address { target: Target::Object(object, span), .. }) => {
                 self.fields(flow, inst.ty(), span, 0, &mut fields);
-                for (span, size, slot) in fields {
+                for &(span, size, slot) in &fields {
                     if let Some((slot, first)) = slot.zip(self.moved_node(flow, site, inst.id())) {
                         let cell = self.memory.cell(&mut flow.graph, object, span, size);
                         flow.graph.copy(cell.read, first.slot(slot), 1);

@@ -45,13 +45,17 @@ impl Address {
     const FIRST: u32 = 3;
 }
 
-#[derive(Default)]
 pub struct Addresses {
     all: Vec<Address>,
     numbers: NearMap<(StorageClass, bool, Option<Span>), Origin>,
 }
 
 impl Addresses {
+    pub fn with_capacity(count: usize) -> Self {
+        Self { all: Vec::with_capacity(count), numbers: NearMap::with_capacity(count) }
+    }
+
+    #[inline(always)]
     pub fn get(&self, origin: Origin) -> Option<Address> {
         self.all.get(origin.0.checked_sub(Address::FIRST)? as usize).copied()
     }
@@ -114,11 +118,11 @@ impl Classes {
     }
 
     pub fn is_mixed(self) -> bool {
-        self.bits.count_ones() > 1
+        self.bits & self.bits.wrapping_sub(1) != 0
     }
 
     pub fn only(self) -> Option<StorageClass> {
-        self.bits.is_power_of_two().then(|| Self::KNOWN[self.bits.trailing_zeros() as usize])
+        (self.bits != 0 && !self.is_mixed()).then(|| Self::KNOWN[self.bits.trailing_zeros() as usize])
     }
 
     /// Whether any of them has a tag other than zero.

@@ -24,7 +24,6 @@ struct Crowd {
     spread: Vec<Cell>,
 }
 
-#[derive(Default)]
 pub struct Memory {
     cells: NearMap<(Span, u64), [Node; 2]>,
     /// The cells after each object's first few.
@@ -32,6 +31,11 @@ pub struct Memory {
 }
 
 impl Memory {
+    pub fn with_capacity(cells: usize) -> Self {
+        Self { cells: NearMap::with_capacity(cells), crowds: FxHashMap::default() }
+    }
+
+    #[inline(always)]
     pub fn find(&self, object: Object, span: Span, size: u64) -> Option<Cell> {
         self.cells.get(object.number(), &(span, size)).map(|[read, written]| Cell { span, size, read, written })
     }
@@ -56,15 +60,19 @@ impl Memory {
             .collect()
     }
 
+    #[inline]
     pub fn cell(&mut self, graph: &mut Graph, object: Object, span: Span, size: u64) -> Cell {
-        if let Some(cell) = self.find(object, span, size) {
-            return cell;
-        }
+        self.find(object, span, size).unwrap_or_else(|| self.add(graph, object, span, size))
+    }
+
+    fn add(&mut self, graph: &mut Graph, object: Object, span: Span, size: u64) -> Cell {
         let info = NodeInfo { value: object.variable, ty: 0, owner: object.owner, role: Role::Part };
         let cell = Cell { span, size, read: graph.add_node(info), written: graph.add_node(info) };
-        for other in self.overlapping(graph, object, span, size) {
-            graph.copy(cell.written, other.read, 1);
-            graph.copy(other.written, cell.read, 1);
+        if self.cells.near(object.number()).next().is_some() {
+            for other in self.overlapping(graph, object, span, size) {
+                graph.copy(cell.written, other.read, 1);
+                graph.copy(other.written, cell.read, 1);
+            }
         }
         graph.copy(cell.written, cell.read, 1);
         if self.cells.is_crowded(object.number()) {

@@ -88,6 +88,18 @@ impl<'m> Physical<'_> {
         flow.watch(site, position, node, |flow, origin| self.arrive(flow, site, position, node, origin))
     }
 
+    /// Watches the first operand, where it is plain what each origin will call for.
+    #[inline(always)]
+    fn on_first(flow: &mut Flow<'_, 'm>, site: Site<'m>, mut act: impl FnMut(&mut Flow<'_, 'm>, Origin)) -> Result<()> {
+        for node in flow.nodes(site.instance, site.inst.id_at(0)) {
+            flow.watch(site, 0, node, |flow, origin| {
+                act(flow, origin);
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
     /// An access chain or a conversion, whose result depends on its first operand alone.
     fn derive(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, result: Node) -> Result<()> {
         let position = usize::from(site.inst.op() == Op::SpecConstantOp);
@@ -193,18 +205,23 @@ impl<'m> Model<'m> for Physical<'_> {
                     Address::DATA
                 },
             ),
-            (Op::Load, None) if self.may_tag() => self.watch(flow, site, 0)?,
+            (Op::Load, None) if self.may_tag() => {
+                Self::on_first(flow, site, |flow, origin| self.read_numbers(flow, origin, inst.result_type))?
+            }
             (Op::Load, None) => {}
             (Op::Load, Some(_)) => {
                 self.transits.begin(flow, site, inst.id(), false);
+                Self::on_first(flow, site, |flow, origin| self.load(flow, site, origin))?;
+            }
+            (Op::Store, _) if let Some(source) = copied_byte(index, inst) => {
                 self.watch(flow, site, 0)?;
+                if let Some(source) = flow.node(site.instance, source) {
+                    self.watch_node(flow, site, 1, source)?;
+                }
             }
             (Op::Store, _) => {
                 self.transits.begin(flow, site, inst.id_at(1), true);
-                self.watch(flow, site, 0)?;
-                if let Some(source) = copied_byte(index, inst).and_then(|source| flow.node(site.instance, source)) {
-                    self.watch_node(flow, site, 1, source)?;
-                }
+                Self::on_first(flow, site, |flow, origin| self.store_through(flow, site, origin))?;
             }
             (Op::CopyMemory | Op::CopyMemorySized, _) => {
                 (0..2).try_for_each(|position| self.watch(flow, site, position))?
@@ -227,9 +244,8 @@ impl<'m> Model<'m> for Physical<'_> {
         origin: Origin,
     ) -> Result<()> {
         let (inst, index) = (site.inst, flow.index);
-        let target = self.addresses.get(origin).map(|address| address.target);
         if position == EXPOSED {
-            if let Some(Target::Object(object, _)) = target
+            if let Some(Address { target: Target::Object(object, _), .. }) = self.addresses.get(origin)
                 && self.exposed.insert(object)
             {
                 let (cell, (sink, written)) =
@@ -241,15 +257,12 @@ impl<'m> Model<'m> for Physical<'_> {
         }
         let position = position as usize;
         match (inst.op(), flow.node(site.instance, inst.id())) {
-            (Op::Load, None) => self.read_numbers(flow, origin, Some(self.size(inst.ty()))),
+            (Op::Load, None) => self.read_numbers(flow, origin, inst.result_type),
             (Op::Load, _) => self.load(flow, site, origin),
             (Op::Store, _) if let Some(source) = copied_byte(index, inst) => {
                 self.copy_between(flow, site, [inst.id_at(0), source], position, origin)
             }
-            (Op::Store, _) => match self.written(flow, site, origin) {
-                Some((object, span)) => self.store(flow, site, inst.id_at(1), object, span),
-                None => self.expose(flow, site, inst.id_at(1)),
-            },
+            (Op::Store, _) => self.store_through(flow, site, origin),
             (Op::CopyMemory | Op::CopyMemorySized, _) => {
                 self.copy_between(flow, site, [inst.id_at(0), inst.id_at(1)], position, origin)
             }

@@ -1,6 +1,8 @@
 //! The declared classes that say nothing of where a kernel's pointers really point.
 
-use crate::ir::{Capability, Chain, Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Op, StorageClass};
+use crate::ir::{
+    Capability, Chain, Defs, FunctionExt, Id, Index, Instruction, InstructionExt, Op, StorageClass, is_chain,
+};
 
 /// Generic, and any class that the module gives to a pointer of another class.
 pub struct OpenClasses {
@@ -42,13 +44,16 @@ impl OpenClasses {
                 Op::Phi | Op::Select | Op::CopyObject | Op::Bitcast if index.pointer(inst.ty()).is_some() => {
                     inst.ids_from(0).for_each(|value| expect(value, inst.ty()))
                 }
-                _ => Chain::of(inst).into_iter().for_each(|chain| expect(chain.base, inst.ty())),
+                op if is_chain(op) => Chain::of(inst).into_iter().for_each(|chain| expect(chain.base, inst.ty())),
+                _ => {}
             }
         };
-        module.types_global_values.iter().for_each(|inst| visit(0, inst));
-        for function in &module.functions {
-            let returned = function.return_type();
-            function.blocks.iter().for_each(|block| block.instructions.iter().for_each(|inst| visit(returned, inst)));
+        let blocks = module
+            .functions
+            .iter()
+            .flat_map(|function| function.blocks.iter().map(|block| (function.return_type(), &block.instructions)));
+        for (returned, code) in [(0, &module.types_global_values)].into_iter().chain(blocks) {
+            code.iter().for_each(|inst| visit(returned, inst));
         }
         Self { misdeclared, has_generic }
     }

@@ -48,13 +48,15 @@ impl Targets {
             return Ok(targets);
         }
         let origins = logical::Origins::solve(index, &Rules::CLASSES_ONLY, starts, &FxHashSet::default())?;
-        let private = |root: &logical::Root| {
-            let is_known = root.source == logical::Source::Variable || !root.actuals.is_empty();
-            (is_known && matches!(root.class, StorageClass::Function | StorageClass::Private)).then_some(root.id)
+        let places = &origins.places;
+        let private = |id: logical::RootId| {
+            let root = places.root(id);
+            let is_known = || root.source == logical::Source::Variable || !places.actuals(id).is_empty();
+            (matches!(root.class, StorageClass::Function | StorageClass::Private) && is_known()).then_some(root.id)
         };
-        targets.collect(&origins.flow, |origin| private(origins.places.root_of(origin)?));
-        for root in origins.places.roots.iter().filter(|root| root.is_parameter() && private(root).is_some()) {
-            let passed = root.actuals.iter().map(|&actual| private(origins.places.root(actual)));
+        targets.collect(&origins.flow, |origin| private(places.get(origin)?.root));
+        for (id, root) in places.roots().filter(|&(id, root)| root.is_parameter() && private(id).is_some()) {
+            let passed = places.actuals(id).iter().map(|&actual| private(actual));
             targets.actuals.entry(root.id).or_default().extend(passed.map(|id| id.unwrap_or(Self::ELSEWHERE)));
         }
         Ok(targets)

@@ -168,7 +168,7 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
             if !is_copy {
                 self.advance(inst, Chain::of(inst), &mut value)?;
             }
-            if let Some(native) = native {
+            if let Some(native) = native.filter(|_| is_copy || !self.plan.holds_nothing(value.origin())) {
                 let pointer = self.forms.pointer(self.plan, self.body.editor, value.origin())?;
                 let ty = if is_copy { native.ty } else { self.body.editor.pointer_type_like(inst.ty(), pointer) };
                 value.native = emit(&mut self.body, ty, native.id);

@@ -8,7 +8,7 @@ use crate::log::Log;
 use crate::repair::functions::variant_label;
 use rustc_hash::FxHashSet;
 
-pub fn explain(plan: &Plan, forms: &Forms, variants: &[(Instance, usize)], log: &mut Log) {
+pub fn explain(plan: &Plan, forms: &Forms, variants: &[(Instance, u32)], log: &mut Log) {
     let (flow, places, index) = (&plan.origins.flow, &plan.origins.places, plan.origins.flow.index);
     let targets = |node: Node| listed(flow.graph.origins(node).iter().map(|&origin| places.describe(index, origin)));
     for &(instance, number) in variants {

@@ -17,7 +17,9 @@ pub struct Forms {
     /// By origin.
     tags: IdMap<Option<u32>>,
     tag_count: u32,
+    /// By root, once known; and whether that is its declared type.
     root_types: Vec<Option<Id>>,
+    is_unchanged: Vec<bool>,
     /// By root: the variable or parameter that it is, once known.
     pub bases: Vec<Option<Native>>,
     /// By group of real pointers.
@@ -42,8 +44,9 @@ impl Forms {
         Self {
             tags,
             tag_count: 0,
-            root_types: vec![None; plan.origins.places.roots.len()],
-            bases: vec![None; plan.origins.places.roots.len()],
+            root_types: vec![None; plan.origins.places.roots().len()],
+            is_unchanged: vec![false; plan.origins.places.roots().len()],
+            bases: vec![None; plan.origins.places.roots().len()],
             group_types: IdMap::default(),
             variants: NearMap::default(),
             constants: FxHashMap::default(),
@@ -84,14 +87,14 @@ impl Forms {
         if let Some(cells) = root.cells {
             ty = self.rebuild(plan, editor, root.ty, ty, cells)?;
         }
-        self.root_types[id.number()] = Some(ty);
+        (self.root_types[id.number()], self.is_unchanged[id.number()]) = (Some(ty), ty == root.ty);
         Ok(ty)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pointer(&mut self, plan: &Plan, editor: &mut Editor, origin: Origin) -> Result<Pointer> {
         let place = plan.origins.places.get(origin).ok_or_else(|| Diagnostic::internal("null has no type"))?;
-        if self.root_types[place.root.number()] == Some(plan.origins.places.root(place.root).ty) {
+        if self.is_unchanged[place.root.number()] {
             return Ok(place.pointer);
         }
         self.retyped_pointer(plan, editor, place)
@@ -112,15 +115,14 @@ impl Forms {
     }
 
     /// The type of one pointer in memory or in an aggregate, which is also that of a real pointer anywhere.
-    #[inline]
+    #[inline(always)]
     pub fn leaf_type(&mut self, plan: &Plan, editor: &mut Editor, node: Node) -> Result<Id> {
-        if !plan.is_lowered(node) {
-            return self.real_type(plan, editor, node);
-        }
+        let Some(shape) = plan.stored_shape(node) else { return self.real_type(plan, editor, node) };
         let uint = editor.uint_type();
-        Ok(packed_type(editor, uint, plan.webs.group(node).shape.len() as usize))
+        Ok(packed_type(editor, uint, shape.len() as usize))
     }
 
+    #[inline(never)]
     fn real_type(&mut self, plan: &Plan, editor: &mut Editor, node: Node) -> Result<Id> {
         let (number, group) = (plan.webs.group_number(node), plan.webs.group(node));
         if let Some(ty) = self.group_types[number as u32] {
@@ -153,7 +155,7 @@ impl Forms {
     }
 
     /// `model`, which is `declared` or its twin, with each pointer in its new form.
-    #[inline]
+    #[inline(always)]
     fn rebuild(&mut self, plan: &Plan, editor: &mut Editor, declared: Id, model: Id, first: Node) -> Result<Id> {
         let flow = &plan.origins.flow;
         match flow.slots.width(declared) {
@@ -163,6 +165,7 @@ impl Forms {
         }
     }
 
+    #[inline(never)]
     fn rebuild_aggregate(&mut self, plan: &Plan, editor: &mut Editor, types: [Id; 2], first: Node) -> Result<Id> {
         let (flow, [declared, model]) = (&plan.origins.flow, types);
         let mut key = Ids::new();

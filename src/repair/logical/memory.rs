@@ -4,7 +4,7 @@ use super::device_addresses::least_alignment;
 use super::rewrite::Rewriter;
 use super::value::{Located, Native, Value};
 use crate::analysis::flow::Node;
-use crate::analysis::logical::{Descriptor, Step};
+use crate::analysis::logical::{Descriptor, Shape, Step};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Defs, Id, Instruction, InstructionExt, Op, Operand, Pointer, StorageClass, id_operands, instruction};
 use spirv::MemoryAccess;
@@ -144,6 +144,15 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
                 *native = Native { id: inst.id(), ty };
             }
             self.define(inst.id(), Value::One(address));
+            return Ok(());
+        }
+        if let (Some(node), [only]) = (node, address.choices)
+            && self.plan.holds_nothing(only.origin)
+            && !address.is_offset
+            && address.overshoot == 0
+        {
+            let pointer = self.of_integers(node, Shape::default(), &[]);
+            self.define(inst.id(), Value::One(pointer));
             return Ok(());
         }
         let ty = self.stored_type(inst.ty(), node)?;

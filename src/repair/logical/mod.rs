@@ -81,7 +81,7 @@ pub fn run(module: &mut Module, mut request: Request, log: &mut Log) -> Result<b
             }
             Step::Sharpen(holders) => edit::undecorate(module, &holders, Decoration::RelaxedPrecision),
             Step::Done(repaired) => {
-                repaired.apply(module, &roots, |_| {});
+                repaired.apply(module, &roots, |_, _| {});
                 return Ok(true);
             }
         }

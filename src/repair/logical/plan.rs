@@ -1,8 +1,8 @@
 //! Reviews an analysis before anything is written: what must be refused, and what must first change.
 
 use crate::analysis::CallGraph;
-use crate::analysis::flow::{Arithmetic, Instance, Node, NodeInfo, Origin, Role, Site};
-use crate::analysis::logical::{Origins, Place, Root, RootId, Source, Webs};
+use crate::analysis::flow::{Instance, Node, NodeInfo, Origin, Role, Site};
+use crate::analysis::logical::{Origins, Place, Root, RootId, Shape, Source, Webs};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Capability, Decoration, Defs, FunctionExt, Id, IdMap, InstructionExt, Op, StorageClass, pointer_use};
 use crate::log::Log;
@@ -14,6 +14,10 @@ use std::collections::BTreeMap;
 pub struct Plan<'a, 'i, 'm> {
     pub origins: Origins<'i, 'm>,
     pub webs: Webs,
+    /// By node: its group's shape, if it is lowered.
+    lowered: Vec<Option<Shape>>,
+    /// The pointers that may come from somewhere unknown, or from another instance's variable or parameter.
+    strays: Vec<Node>,
     pub request: Request<'a>,
     /// The array types whose elements are offset from.
     pub offset_arrays: IdMap<bool>,
@@ -49,8 +53,8 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
     pub fn new(origins: Origins<'i, 'm>, request: Request<'a>) -> Self {
         let flow = &origins.flow;
         let mut offset_arrays = IdMap::default();
-        for site in flow.arithmetic(Arithmetic::Offset) {
-            let bases = flow.origins(site.instance, site.inst.id_at(0)).iter();
+        for offset in &origins.arithmetic.offsets {
+            let bases = flow.graph.origins(offset.base).iter();
             bases.filter_map(|&origin| origins.places.get(origin)?.array).for_each(|array| offset_arrays[array] = true);
         }
         let rules = request.rules;
@@ -58,11 +62,28 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
             !rules.spans_buffers && rules.may_vary(StorageClass::StorageBuffer) && flow.index.has_opcode(is_choice);
         let mut annotations = flow.index.module.annotations.iter();
         let has_non_uniform = annotations.any(|inst| inst.decoration() == Some(Decoration::NonUniform));
-        Self { webs: Webs::new(&origins, rules), origins, request, offset_arrays, confines_choices, has_non_uniform }
+        let (webs, mut lowered) = (Webs::new(&origins, rules), vec![None; flow.graph.nodes().len()]);
+        let mut strays = Vec::new();
+        for &node in &webs.members {
+            lowered[node.number()] = webs.fault(node).map(|_| webs.group(node).shape);
+            let owner = flow.graph.info(node).owner;
+            let mut roots = flow.graph.origins(node).iter().filter_map(|&origin| origins.places.root_of(origin));
+            if roots.any(|root| root.source == Source::Opaque || root.owner.is_some() && root.owner != owner) {
+                strays.push(node);
+            }
+        }
+        Self { webs, lowered, strays, origins, request, offset_arrays, confines_choices, has_non_uniform }
     }
 
+    /// The integers that a lowered pointer takes in memory.
+    #[inline(always)]
+    pub fn stored_shape(&self, node: Node) -> Option<Shape> {
+        self.lowered[node.number()]
+    }
+
+    #[inline(always)]
     pub fn is_lowered(&self, node: Node) -> bool {
-        self.webs.fault(node).is_some()
+        self.stored_shape(node).is_some()
     }
 
     /// Whether a pointer has no tag and indices, only itself.
@@ -75,7 +96,7 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
     #[inline]
     pub fn holds_nothing(&self, origin: Origin) -> bool {
         self.origins.places.get(origin).is_some_and(|place| {
-            place.cells.is_some_and(|cell| self.is_lowered(cell) && self.webs.group(cell).shape.len() == 0)
+            place.cells.is_some_and(|cell| self.stored_shape(cell).is_some_and(|shape| shape.len() == 0))
                 && self.origins.flow.slots.is_leaf(place.pointer.pointee)
         })
     }
@@ -240,8 +261,7 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
                 (Some(symbol), Some(why)) => obstacles.push(Obstacle { symbol, node, why }),
                 (Some(_), None) => {}
             };
-        let has_parameters = self.origins.places.roots.iter().any(Root::is_parameter);
-        for node in flow.graph.nodes().take_while(|_| has_parameters).filter(|&node| flow.is_live(node)) {
+        for &node in &self.strays {
             let owner = flow.graph.info(node).owner;
             for (id, root) in self.roots(node).filter(|(_, root)| root.is_parameter() && root.owner != owner) {
                 escapes(
@@ -267,7 +287,7 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
             let root = self.origins.places.root(id);
             if root.is_parameter() && self.fixed_function(root).is_none() && seen.insert(id) {
                 pins.push(root.id);
-                pending.extend(&root.actuals);
+                pending.extend(self.origins.places.actuals(id));
             }
         }
         pins
@@ -275,12 +295,7 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
 
     /// The comparisons that are made on tags and indices.
     pub fn lowered_comparisons(&self) -> impl Iterator<Item = (Site<'m>, [Node; 2])> {
-        let flow = &self.origins.flow;
-        let comparisons = flow.arithmetic(Arithmetic::Comparison);
-        let with_nodes = comparisons.filter_map(|site| {
-            Some((site, [flow.node(site.instance, site.inst.id_at(0))?, flow.node(site.instance, site.inst.id_at(1))?]))
-        });
-        with_nodes.filter(|&(_, nodes)| !self.compares_natively(nodes))
+        self.origins.arithmetic.comparisons.iter().copied().filter(|&(_, nodes)| !self.compares_natively(nodes))
     }
 
     pub fn compares_natively(&self, nodes: [Node; 2]) -> bool {
@@ -295,12 +310,7 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
     fn foreign_locals(&self, obstacles: &mut Vec<Obstacle>) -> Result<BTreeMap<Id, (Instance, Instance)>> {
         let (flow, index) = (&self.origins.flow, self.origins.flow.index);
         let mut locals = BTreeMap::new();
-        let is_foreign = |node| {
-            let user = flow.graph.info(node).owner;
-            self.roots(node)
-                .any(|(_, root)| root.source == Source::Opaque || root.owner.is_some() && root.owner != user)
-        };
-        if !flow.graph.nodes().any(|node| self.is_lowered(node) && is_foreign(node)) {
+        if !self.strays.iter().any(|&node| self.is_lowered(node)) {
             return Ok(locals);
         }
         for (site, position, node) in flow.operands().filter(|&(.., node)| self.is_lowered(node)) {

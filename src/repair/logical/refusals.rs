@@ -1,10 +1,10 @@
 //! The writes, offsets and comparisons that no tag and indices can stand for.
 
 use super::plan::Plan;
-use crate::analysis::flow::{Arithmetic, Origin};
-use crate::analysis::logical::{RootId, Source};
+use crate::analysis::flow::Origin;
+use crate::analysis::logical::{Offset, RootId, Source};
 use crate::diag::Result;
-use crate::ir::{Chain, Decoration, Defs, Instruction, InstructionExt, StorageClass, Type, Use, pointer_use};
+use crate::ir::{Decoration, Defs, Instruction, StorageClass, Type, Use, pointer_use};
 use crate::log::Log;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -49,22 +49,13 @@ impl Plan<'_, '_, '_> {
         let (flow, index) = (&self.origins.flow, self.origins.flow.index);
         // Lone variables that are offset: fine for as long as the result is only ever undefined.
         let mut stepped_past = FxHashSet::default();
-        for site in flow.arithmetic(Arithmetic::Offset) {
-            let Some(chain) = Chain::of(site.inst) else { continue };
-            let (Some(base), Some(result)) =
-                (flow.node(site.instance, chain.base), flow.node(site.instance, site.inst.id()))
-            else {
-                continue;
-            };
-            let stride = |ty| index.literal(ty, Decoration::ArrayStride);
-            let declared = stride(index.type_of(chain.base));
-            for (&origin, place) in flow
-                .graph
-                .origins(base)
-                .iter()
-                .filter(|_| self.is_lowered(result))
-                .filter_map(|origin| Some((origin, self.origins.places.get(*origin)?)))
-            {
+        // The last origin that was found right, and the type that it was offset as. The next is often the same.
+        let mut right = (Origin::NULL, 0);
+        let stride = |ty| index.literal(ty, Decoration::ArrayStride);
+        for &Offset { site, base, result } in &self.origins.arithmetic.offsets {
+            let ty = flow.graph.info(base).ty;
+            for &origin in flow.graph.origins(base).iter().filter(|_| self.is_lowered(result)) {
+                let Some(place) = self.origins.places.get(origin).filter(|_| right != (origin, ty)) else { continue };
                 let root = self.origins.places.root(place.root);
                 let is_own = || {
                     matches!(
@@ -80,7 +71,7 @@ impl Plan<'_, '_, '_> {
                     _ => true,
                 };
                 let why = match place.array {
-                    Some(array) if declared.is_some_and(|declared| differs(array, declared)) => {
+                    Some(array) if stride(ty).is_some_and(|declared| differs(array, declared)) => {
                         "by a stride that is not its array's"
                     }
                     // A neighbour may be meant.
@@ -90,7 +81,10 @@ impl Plan<'_, '_, '_> {
                             .extend([Some(origin), self.origins.follow(site.inst, origin)].into_iter().flatten());
                         continue;
                     }
-                    Some(_) => continue,
+                    Some(_) => {
+                        right = (origin, ty);
+                        continue;
+                    }
                 };
                 return Err(self.refusal(
                     "pointer-arithmetic",

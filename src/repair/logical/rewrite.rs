@@ -47,6 +47,11 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
         self.forms.stored_type(self.plan, self.body.editor, ty, first)
     }
 
+    #[inline(always)]
+    pub fn place(&self, origin: Origin) -> Result<&'p Place> {
+        self.plan.origins.places.get(origin).ok_or_else(|| Diagnostic::internal("null has no address"))
+    }
+
     /// The variable or parameter that a root is.
     #[inline]
     pub fn base(&mut self, id: RootId) -> Result<Native> {
@@ -168,7 +173,7 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
 
     fn variable(&mut self, inst: &'m Instruction) -> Result<Instruction> {
         let origin = self.plan.origins.flow.origins(self.instance, inst.id()).first().copied().unwrap_or(Origin::NULL);
-        let native = self.address(&self.at(origin))?;
+        let native = self.base(self.place(origin)?.root)?;
         self.define(inst.id(), Value::One(Located { native: Some(native), ..self.at(origin) }));
         let mut variable = inst.copied().retyped(native.ty);
         if let Some(initializer) = inst.initializer()

@@ -3,7 +3,6 @@
 
 use super::rewrite::Rewriter;
 use super::value::Located;
-use crate::analysis::flow::Arithmetic;
 use crate::analysis::logical::{Place, Step};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Decoration, Defs, Id, Ids, Index, Op, Type};
@@ -32,7 +31,7 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
     /// The nests on the way to a place that end in an array which is offset in.
     fn nests(&self, place: &Place) -> Vec<Nest> {
         let (index, mut nests) = (self.body.editor.index, Vec::<Nest>::new());
-        if self.plan.origins.flow.arithmetic(Arithmetic::Offset).next().is_none() {
+        if self.plan.origins.arithmetic.offsets.is_empty() {
             return nests;
         }
         let (mut ty, mut position, mut outer) = (self.plan.origins.places.root(place.root).ty, 0, None);
@@ -118,7 +117,7 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
         }
         let types = vec![self.body.editor.uint_type(); value.indices.len()];
         let indices = self.dispatch_many(&value, false, &types, &mut |this, one| {
-            let place = places.get(one.origin()).ok_or_else(|| Diagnostic::internal("null has no rows"))?;
+            let place = this.place(one.origin())?;
             let (mut indices, zero) = (Ids::from_slice(this.indices_at(one, place)), this.body.editor.uint(0));
             for nest in this.nests(place) {
                 let flat = this.flat(&nest, &indices);

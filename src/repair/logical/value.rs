@@ -174,20 +174,18 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
 
     /// A pointer as it lies in memory or in an aggregate, in the slot of `node`.
     pub fn pack(&mut self, value: &Located<'p>, node: Node) -> Result<Id> {
-        if !self.plan.is_lowered(node) {
+        let Some(shape) = self.plan.stored_shape(node) else {
             let ty = self.forms.leaf_type(self.plan, self.body.editor, node)?;
             return self.native_as(value, ty);
-        }
+        };
         let (mut integers, uint) = (Ids::new(), self.body.editor.uint_type());
-        self.integers(value, self.plan.webs.group(node).shape, &mut integers)?;
+        self.integers(value, shape, &mut integers)?;
         Ok(carriers::pack(&mut self.body, uint, &integers))
     }
 
     pub fn unpack(&mut self, packed: Id, node: Node) -> Result<Located<'p>> {
-        if !self.plan.is_lowered(node) {
-            return self.real(node, packed);
-        }
-        let (shape, uint) = (self.plan.webs.group(node).shape, self.body.editor.uint_type());
+        let Some(shape) = self.plan.stored_shape(node) else { return self.real(node, packed) };
+        let uint = self.body.editor.uint_type();
         let integers = carriers::unpack(&mut self.body, uint, packed, shape.len() as usize);
         let mut value = self.of_integers(node, shape, &integers);
         if shape.tagged {
@@ -225,9 +223,7 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
 
     #[inline(never)]
     fn make_address(&mut self, value: &Located<'p>) -> Result<Native> {
-        let plan = self.plan;
-        let place =
-            plan.origins.places.get(value.origin()).ok_or_else(|| Diagnostic::internal("null has no address"))?;
+        let (plan, place) = (self.plan, self.place(value.origin())?);
         self.check_bounds(value, place, true)?;
         let mut native = self.base(place.root)?;
         if place.is_whole() {

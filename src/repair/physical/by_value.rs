@@ -3,11 +3,14 @@
 
 use crate::analysis::physical::OpenClasses;
 use crate::edit::{self, Editor, Plan};
-use crate::ir::{Defs, Index, InstructionExt, Op, Operand, StorageClass, id_operands, instruction};
+use crate::ir::{Decoration, Defs, Index, InstructionExt, Op, Operand, StorageClass, id_operands, instruction};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 
 pub fn copy_arguments(index: &Index, open: &OpenClasses) -> Plan {
+    if !index.module.annotations.iter().any(|inst| inst.decoration() == Some(Decoration::FuncParamAttr)) {
+        return Ok(None);
+    }
     let mut editor = Editor::new(index);
     let (mut calls, mut variables) = (FxHashMap::default(), Vec::new());
     for (caller, call) in index.calls() {

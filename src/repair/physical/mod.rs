@@ -48,9 +48,9 @@ pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool>
     let mut roots = Roots::new(request.keep_exports);
     let (repaired, replaced) =
         roots.attempt(&index, &calls, log, |roots, log| rewrite_all(&index, &calls, &open, request, roots, log))?;
-    repaired.apply(module, &roots, |module| {
+    repaired.apply(module, &roots, |module, census| {
         // What still names a Generic type is a place in memory, or a value read from one.
-        edit::replace_types(module, replaced);
+        edit::replace_types(module, census, replaced);
         producers::mark_specialized(module);
     });
     Ok(true)

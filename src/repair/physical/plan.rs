@@ -1,10 +1,10 @@
 //! Decides how pointers lie in memory, and refuses those whose class cannot be known.
 
-use crate::analysis::flow::{Edge, Instance, Node, Role};
+use crate::analysis::flow::{Edge, Instance, Node, Role, Site};
 use crate::analysis::physical::{Address, Classes, OpenClasses, Origins};
 use crate::analysis::{CallGraph, Partition};
 use crate::diag::{Diagnostic, Result};
-use crate::ir::{Defs, FunctionExt, Id, IdMap, Index, InstructionExt, Op, StorageClass, Type, listed};
+use crate::ir::{Defs, FunctionExt, Id, IdMap, Index, InstructionExt, Op, StorageClass, listed};
 use crate::log::Log;
 use crate::repair::functions::variant_label;
 use crate::repair::roots::Roots;
@@ -139,44 +139,44 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
         let (flow, graph) = (&self.origins.flow, &self.origins.flow.graph);
         let holds_address =
             |node| graph.origins(node).iter().any(|&origin| self.origins.addresses.get(origin).is_some());
-        let is_integer = |node| {
-            graph.info(node).role != Role::Part && matches!(flow.index.kind(graph.info(node).ty), Type::Int { .. })
-        };
+        let is_integer = |node| flow.index.op_of(graph.info(node).ty) == Op::TypeInt;
         let joins = |node| {
             flow.is_live(node) && (graph.info(node).role == Role::Part || is_integer(node) && holds_address(node))
         };
-        let mut webs = Partition::new(graph.nodes().len());
-        for node in graph.nodes().filter(|&node| joins(node)) {
+        let joins: Vec<bool> = graph.nodes().map(joins).collect();
+        let members = || graph.nodes().zip(&joins).filter_map(|(node, joins)| joins.then_some(node));
+        let mut webs = Partition::new(joins.len());
+        for node in members() {
             for edge in graph.edges(node) {
                 if let Edge::Copy(to) | Edge::Same(to) = edge
-                    && joins(to)
+                    && joins[to.number()]
                 {
                     webs.join(node.number(), to.number());
                 }
             }
         }
         // For each web: its classes, and whether its bits are seen as numbers, which must then be canonical.
-        let mut facts = vec![(Classes::default(), false); graph.nodes().len()];
-        for node in graph.nodes().filter(|&node| joins(node)) {
-            let (classes, numeric) = &mut facts[webs.find(node.number())];
+        let (webs, count) = webs.into_numbers();
+        let (web, mut facts) = (|node: Node| webs[node.number()] as usize, vec![(Classes::default(), false); count]);
+        for node in members() {
+            let (classes, numeric) = &mut facts[web(node)];
             *classes = classes.union(self.origins.classes(node));
-            *numeric |= matches!(flow.index.kind(graph.info(node).ty), Type::Int { .. })
-                || graph.origins(node).contains(&Address::ZERO);
-            if classes.is_mixed() && self.pointer_bits < 64 {
+            *numeric |= is_integer(node) || graph.origins(node).iter().any(|&origin| origin == Address::ZERO);
+            if self.pointer_bits < 64 && classes.is_mixed() {
                 return Err(self.no_room(node));
             }
         }
-        self.origins.read_as_numbers.iter().for_each(|node| facts[webs.find(node.number())].1 = true);
-        self.encodings = (0..facts.len())
-            .map(|node| match facts[webs.find(node)] {
-                (classes, numeric)
-                    if classes.is_mixed() || numeric && classes.needs_tag() && self.pointer_bits == 64 =>
-                {
-                    Encoding::Tagged
-                }
-                (classes, _) => Encoding::Plain(classes.only().unwrap_or(StorageClass::CrossWorkgroup)),
-            })
-            .collect();
+        self.origins.read_as_numbers.iter().for_each(|&node| facts[web(node)].1 = true);
+        let choose = |(classes, numeric): (Classes, bool)| {
+            let is_tagged = classes.is_mixed() || numeric && classes.needs_tag() && self.pointer_bits == 64;
+            if is_tagged {
+                Encoding::Tagged
+            } else {
+                Encoding::Plain(classes.only().unwrap_or(StorageClass::CrossWorkgroup))
+            }
+        };
+        let by_web: Vec<Encoding> = facts.into_iter().map(choose).collect();
+        self.encodings = webs.iter().map(|&web| by_web[web as usize]).collect();
         self.check_narrow_comparisons()
     }
 
@@ -184,7 +184,7 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
     fn check_named_pointers(&self) -> Result<()> {
         let (flow, graph) = (&self.origins.flow, &self.origins.flow.graph);
         for bits in
-            graph.nodes().filter(|&node| graph.info(node).role == Role::Part && self.encoding(node) == Encoding::Tagged)
+            graph.nodes().filter(|&node| self.encoding(node) == Encoding::Tagged && graph.info(node).role == Role::Part)
         {
             for edge in graph.edges(bits) {
                 let Edge::Copy(to) = edge else { continue };
@@ -213,8 +213,12 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
         if !flow.index.has_opcode(|op| ops.contains(&op)) {
             return Ok(());
         }
-        let sites = flow.sites().filter(|site| ops.contains(&site.inst.op()));
-        for (site, result) in sites.filter_map(|site| Some((site, flow.node(site.instance, site.inst.id())?))) {
+        for result in
+            self.rewritten_pointers().filter(|&node| ops.contains(&flow.index.op_of(flow.graph.info(node).value)))
+        {
+            let info = flow.graph.info(result);
+            let Some(inst) = flow.index.get(info.value).filter(|_| info.owner.is_some()) else { continue };
+            let site = Site { instance: info.owner, inst };
             let operand = |position| flow.node(site.instance, site.inst.id_at(position));
             let is_empty = |node| self.origins.classes(node).iter().next().is_none();
             let source = match (site.inst.op(), operand(0), operand(1)) {
@@ -232,12 +236,10 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
                 }
                 _ => continue,
             };
-            if self.is_open(site.inst.ty()) {
-                let message = format!("{} is made from a number that does not say its class", flow.node_label(result));
-                return Err(Diagnostic::unsupported("unknown-origin", message)
-                    .at(flow.index.locate(site.inst))
-                    .with_notes(self.origins.trails(source)));
-            }
+            let message = format!("{} is made from a number that does not say its class", flow.node_label(result));
+            return Err(Diagnostic::unsupported("unknown-origin", message)
+                .at(flow.index.locate(site.inst))
+                .with_notes(self.origins.trails(source)));
         }
         Ok(())
     }
@@ -277,7 +279,7 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
         self.encodings[node.number()]
     }
 
-    pub fn explain(&self, variants: &[(Instance, usize)], log: &mut Log) {
+    pub fn explain(&self, variants: &[(Instance, u32)], log: &mut Log) {
         let (flow, index) = (&self.origins.flow, self.origins.flow.index);
         let names = |node| {
             self.origins.classes(node).iter().map(|(_, class)| format!("{class:?}")).collect::<Vec<_>>().join(" or ")

@@ -1,20 +1,17 @@
-//! The part of the analysis that both addressing models share: values, calls and instances.
+//! The part of the analysis that both addressing models share: values and instances.
 
+mod calls;
 mod known;
 mod queries;
 
-use super::{Edge, Graph, Model, Node, NodeInfo, Origin, Precision, Role, Site, SlotOrigins, Slots};
+use super::{Edge, Graph, Model, Node, NodeInfo, Origin, Role, Site, Slots};
 use crate::diag::{Diagnostic, Result};
-use crate::ir::opcodes::is_pointer_comparison;
-use crate::ir::{Chain, Defs, FunctionExt, Id, IdMap, Index, Instruction, InstructionExt, Op};
+use crate::ir::{Defs, FunctionExt, Id, IdMap, Index, Instruction, InstructionExt, Op};
 use crate::limits;
+use calls::Call;
 use known::Known;
-use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::num::NonZeroU32;
-
-/// How often a call may move to a more general instance before it joins the shared one.
-const REBINDINGS: u8 = 8;
 
 /// A function, for one tuple of arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -31,26 +28,6 @@ impl Instance {
     }
 }
 
-/// What is done to a pointer besides moving it and going through it.
-#[derive(Clone, Copy)]
-pub enum Arithmetic {
-    Comparison,
-    /// By something that may not be zero.
-    Offset,
-    /// The length of its array is taken.
-    Length,
-}
-
-impl Arithmetic {
-    fn of(index: &Index, inst: &Instruction) -> Option<Self> {
-        match inst.op() {
-            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => Chain::of(inst)?.offset(index).and(Some(Self::Offset)),
-            Op::ArrayLength => Some(Self::Length),
-            op => is_pointer_comparison(op).then_some(Self::Comparison),
-        }
-    }
-}
-
 /// Whether [`Flow::move_values`] may have a rule for it.
 #[inline(always)]
 fn moves_values(op: Op) -> bool {
@@ -62,46 +39,29 @@ fn moves_values(op: Op) -> bool {
         )
 }
 
-#[derive(Clone, Copy)]
-pub struct Call<'m> {
-    pub site: Site<'m>,
-    pub callee: Option<Instance>,
-    bindings: u8,
-    queued: bool,
-}
-
 struct InstanceState {
     instance: Instance,
-    function: usize,
+    function: u32,
     /// Whether its callers are unknown, so that its signature cannot change.
     fixed: bool,
     live: bool,
-    calls: std::ops::Range<usize>,
-}
-
-/// Where a value's nodes are.
-#[derive(Clone, Copy, Default)]
-enum Placement {
-    #[default]
-    Untracked,
-    Global(Node),
-    /// After the first node of an instance.
-    Local(u32),
+    calls: std::ops::Range<u32>,
 }
 
 pub struct Flow<'i, 'm> {
     pub index: &'i Index<'m>,
     pub slots: Slots,
     pub graph: Graph<'m>,
-    placements: IdMap<Placement>,
+    /// For each value that holds pointers, one more than its [number](Self::value_number).
+    placements: IdMap<u32>,
     /// How many nodes the module-scope values have. Theirs come first.
     global_nodes: u32,
     instances: Vec<InstanceState>,
     calls: Vec<Call<'m>>,
-    /// For a call's result, its place among its function's calls.
-    call_numbers: IdMap<Option<u32>>,
-    /// By kind. It is rare, and has rules of its own.
-    arithmetic: [Vec<Site<'m>>; 3],
+    /// For each call, the instance that it goes to. Writing needs nothing else of it.
+    callees: Vec<Option<Instance>>,
+    /// For a call's result, its place among its function's calls, from 1.
+    call_numbers: IdMap<u32>,
     /// Calls not yet bound, the next one last, so that functions are followed in program order.
     unbound: Vec<usize>,
     /// Calls whose arguments have grown. They wait for the unbound, which may grow them further.
@@ -124,8 +84,8 @@ impl<'i, 'm> Flow<'i, 'm> {
             global_nodes: 0,
             instances: Vec::with_capacity(4 * index.module.functions.len()),
             calls: Vec::with_capacity(4 * index.calls().count()),
+            callees: Vec::with_capacity(4 * index.calls().count()),
             call_numbers: IdMap::default(),
-            arithmetic: Default::default(),
             unbound: Vec::new(),
             outdated: VecDeque::new(),
             has_instance: vec![false; index.module.functions.len()],
@@ -134,7 +94,7 @@ impl<'i, 'm> Flow<'i, 'm> {
         };
         for inst in index.module.types_global_values.iter().filter(|inst| inst.result_type.is_some()) {
             if let Some(first) = flow.add_nodes(inst.id(), inst.ty(), None, Role::Constant) {
-                flow.placements[inst.id()] = Placement::Global(first);
+                flow.placements[inst.id()] = first.number() as u32 + 1;
             }
         }
         flow.global_nodes = flow.graph.nodes().len() as u32;
@@ -219,7 +179,7 @@ impl<'i, 'm> Flow<'i, 'm> {
     fn instantiate(&mut self, function: usize, fixed: bool) -> Instance {
         let first_node = self.graph.next_node();
         let instance = Instance { ordinal: NonZeroU32::MIN.saturating_add(self.instances.len() as u32), first_node };
-        self.instances.push(InstanceState { instance, function, fixed, live: false, calls: 0..0 });
+        self.instances.push(InstanceState { instance, function: function as u32, fixed, live: false, calls: 0..0 });
         let code = self.function(instance);
         if std::mem::replace(&mut self.has_instance[function], true) {
             self.cloned += self.index.function_size(function);
@@ -228,7 +188,7 @@ impl<'i, 'm> Flow<'i, 'm> {
         for run in [&code.parameters].into_iter().chain(code.blocks.iter().map(|block| &block.instructions)) {
             for inst in run {
                 if let Some(first) = self.add_nodes(inst.id(), inst.ty(), Some(instance), Role::Scalar) {
-                    self.placements[inst.id()] = Placement::Local((first.number() - first_node.number()) as u32);
+                    self.placements[inst.id()] = self.global_nodes + (first.number() - first_node.number()) as u32 + 1;
                 }
             }
         }
@@ -237,20 +197,17 @@ impl<'i, 'm> Flow<'i, 'm> {
 
     fn constrain_body<M: Model<'m>>(&mut self, model: &mut M, instance: Instance) -> Result<()> {
         let first_call = self.calls.len();
-        self.instances[instance.number()].calls = first_call..first_call;
+        self.instances[instance.number()].calls.start = first_call as u32;
         for block in &self.function(instance).blocks {
             for inst in &block.instructions {
                 let site = Site { instance: Some(instance), inst };
-                if let Some(kind) = Arithmetic::of(self.index, inst) {
-                    self.arithmetic[kind as usize].push(site);
-                }
                 let result = self.node(site.instance, inst.id());
                 if result.is_some() || matches!(inst.op(), Op::FunctionCall | Op::ReturnValue) || M::heeds(inst.op()) {
                     self.constrain(model, site, result)?;
                 }
             }
         }
-        self.instances[instance.number()].calls.end = self.calls.len();
+        self.instances[instance.number()].calls.end = self.calls.len() as u32;
         self.unbound.extend((first_call..self.calls.len()).rev());
         Ok(())
     }
@@ -273,13 +230,7 @@ impl<'i, 'm> Flow<'i, 'm> {
             (Op::FunctionCall, _, Some(caller))
                 if index.function(inst.id_at(0)).is_some_and(|callee| !callee.blocks.is_empty()) =>
             {
-                let call = self.calls.len();
-                self.calls.push(Call { site, callee: None, bindings: 0, queued: true });
-                self.call_numbers[inst.id()] = Some((call - self.instances[caller.number()].calls.start) as u32);
-                for argument in inst.ids_from(1) {
-                    self.nodes(site.instance, argument)
-                        .for_each(|node| self.graph.attach(node, Edge::Call(call as u32)));
-                }
+                self.add_call(caller, site)
             }
             (Op::ReturnValue, _, Some(instance)) if let Some(returned) = self.returned(instance) => {
                 self.copy_value(site, inst.id_at(0), returned, self.function(instance).return_type())?;
@@ -354,92 +305,5 @@ impl<'i, 'm> Flow<'i, 'm> {
             self.graph.copy(from, to, self.slots.width(ty));
         }
         Ok(())
-    }
-
-    fn bind<M: Model<'m>>(
-        &mut self,
-        model: &mut M,
-        known: &mut Known<Option<M::Argument>>,
-        call: usize,
-        budget: usize,
-    ) -> Result<()> {
-        let Call { site, callee: previous, bindings, .. } = self.calls[call];
-        self.calls[call].queued = false;
-        let Some(function) = self.index.position(site.inst.id_at(0)) else { return Ok(()) };
-        let code = &self.index.module.functions[function];
-        let mut tracked = SmallVec::<[_; 4]>::new();
-        for (argument, parameter) in site.inst.ids_from(1).zip(&code.parameters) {
-            self.expect_same_width(site.inst, self.index.type_of(argument), parameter.ty())?;
-            tracked.extend(self.node(site.instance, argument).map(|node| (node, parameter)));
-        }
-        let mut precision = if bindings < REBINDINGS { Precision::Exact } else { Precision::Merged };
-        let (key, existing) = loop {
-            known.sought.clear();
-            for &(node, parameter) in &tracked {
-                known.sought.push(model.argument(self, call as u32, node, parameter, precision));
-            }
-            let key = known.key();
-            let existing = known.get(function, &key);
-            let cloned = self.cloned + self.index.function_size(function);
-            precision = match precision {
-                _ if existing.is_some() || !self.has_instance[function] => break (key, existing),
-                Precision::Exact if cloned > budget => Precision::Declared,
-                Precision::Declared if cloned > 2 * budget => Precision::Merged,
-                _ => break (key, existing),
-            };
-        };
-        if existing.is_some() && existing == previous {
-            return Ok(());
-        }
-        let callee = existing.unwrap_or_else(|| self.instantiate(function, false));
-        (self.calls[call].callee, self.calls[call].bindings) = (Some(callee), bindings.saturating_add(1));
-        for (&(argument, inst), described) in tracked.iter().zip(&known.sought) {
-            match (described, self.node(Some(callee), inst.id())) {
-                (Some(described), _) => model.bind(self, argument, described, Site { instance: Some(callee), inst })?,
-                (None, Some(parameter)) => self.graph.copy(argument, parameter, self.slots.width(inst.ty())),
-                (None, None) => {}
-            }
-        }
-        self.expect_same_width(site.inst, code.return_type(), site.inst.ty())?;
-        if let (Some(returned), Some(result)) = (self.returned(callee), self.node(site.instance, site.inst.id())) {
-            self.graph.copy(returned, result, self.slots.width(code.return_type()));
-        }
-        if existing.is_none() {
-            known.insert(function, key, callee);
-            self.constrain_body(model, callee)?;
-        }
-        Ok(())
-    }
-
-    /// An instance that every call has moved on from never runs, and neither do its variables exist.
-    fn mark_live(&mut self) {
-        let mut pending: Vec<_> = (0..self.instances.len()).filter(|&number| self.instances[number].fixed).collect();
-        while let Some(number) = pending.pop() {
-            if !std::mem::replace(&mut self.instances[number].live, true) {
-                pending.extend(
-                    self.calls[self.instances[number].calls.clone()]
-                        .iter()
-                        .filter_map(|call| call.callee)
-                        .map(Instance::number),
-                );
-            }
-        }
-    }
-
-    /// An instance takes exactly the origins that it was made for: an edge would also bring in what one caller's
-    /// argument gains later.
-    #[inline]
-    pub fn bind_exactly(&mut self, outer: Node, sets: &SlotOrigins, inner: Node) {
-        for (slot, origins) in (0..).zip(sets.slots()) {
-            let (outer, inner) = (outer.slot(slot), inner.slot(slot));
-            self.graph.attach(outer, Edge::Same(inner));
-            origins.iter().for_each(|&origin| self.graph.add_origin(inner, origin, Some((outer, origin))));
-        }
-    }
-
-    /// The same for a value, which unlike memory gains nothing later.
-    pub fn bind_parameter(&mut self, argument: Node, sets: &SlotOrigins, parameter: Node) {
-        self.bind_exactly(argument, sets, parameter);
-        self.graph.seal(parameter);
     }
 }

@@ -1,6 +1,6 @@
 //! What the analysis can be asked, whichever the model.
 
-use super::{Arithmetic, Flow, Instance, Placement};
+use super::{Flow, Instance};
 use crate::analysis::flow::{Node, NodeInfo, Origin, Role, Site};
 use crate::ir::{Defs, Function, FunctionExt, Id, InstructionExt, Op, listed};
 
@@ -12,21 +12,17 @@ impl<'m> Flow<'_, 'm> {
     /// The first node of a value that holds pointers.
     #[inline(always)]
     pub fn node(&self, instance: Option<Instance>, value: Id) -> Option<Node> {
-        match self.placements[value] {
-            Placement::Untracked => None,
-            Placement::Global(node) => Some(node),
-            Placement::Local(offset) => Some(instance?.first_node.slot(offset)),
+        let number = self.placements[value].checked_sub(1)?;
+        match number.checked_sub(self.global_nodes) {
+            None => Some(Node::numbered(number)),
+            Some(offset) => Some(instance?.first_node.slot(offset)),
         }
     }
 
     /// Numbers the values that hold pointers and can be named in one function. Module-scope ones come first.
     #[inline(always)]
     pub fn value_number(&self, value: Id) -> Option<usize> {
-        match self.placements[value] {
-            Placement::Untracked => None,
-            Placement::Global(node) => Some(node.number()),
-            Placement::Local(offset) => Some((self.global_nodes + offset) as usize),
-        }
+        (self.placements[value] as usize).checked_sub(1)
     }
 
     /// More than the number of any module-scope value.
@@ -53,7 +49,7 @@ impl<'m> Flow<'_, 'm> {
     }
 
     pub fn position(&self, instance: Instance) -> usize {
-        self.instances[instance.number()].function
+        self.instances[instance.number()].function as usize
     }
 
     pub fn function(&self, instance: Instance) -> &'m Function {
@@ -64,8 +60,14 @@ impl<'m> Flow<'_, 'm> {
         self.instances[instance.number()].fixed
     }
 
+    #[inline]
+    pub fn runs(&self, instance: Instance) -> bool {
+        !self.has_dead_instances || self.instances[instance.number()].live
+    }
+
+    #[inline]
     pub fn is_live(&self, node: Node) -> bool {
-        !self.has_dead_instances || self.graph.info(node).owner.is_none_or(|owner| self.instances[owner.number()].live)
+        !self.has_dead_instances || self.graph.info(node).owner.is_none_or(|owner| self.runs(owner))
     }
 
     /// More than any instance's number.
@@ -85,14 +87,6 @@ impl<'m> Flow<'_, 'm> {
         })
     }
 
-    /// Those that do one kind of arithmetic.
-    pub fn arithmetic(&self, kind: Arithmetic) -> impl Iterator<Item = Site<'m>> {
-        self.arithmetic[kind as usize]
-            .iter()
-            .copied()
-            .filter(|site| site.instance.is_some_and(|own| self.instances[own.number()].live))
-    }
-
     /// Every operand that is one pointer, with its position, in every instance that can run.
     pub fn operands(&self) -> impl Iterator<Item = (Site<'m>, usize, Node)> {
         self.sites().flat_map(move |site| {
@@ -105,7 +99,7 @@ impl<'m> Flow<'_, 'm> {
 
     /// The instance that a call goes to; `None` for an import.
     pub fn callee(&self, caller: Instance, call: Id) -> Option<Instance> {
-        self.calls[self.instances[caller.number()].calls.start + self.call_numbers[call]? as usize].callee
+        self.callees[(self.instances[caller.number()].calls.start + self.call_numbers[call].checked_sub(1)?) as usize]
     }
 
     /// `` `x` in `f` ``.
