@@ -58,6 +58,9 @@ const SPARE: u32 = 1 << 31;
 impl Pruner {
     /// Deletes the pure `optional` instructions that nothing else needs, cycles of phis included.
     pub fn prune(&mut self, blocks: &mut [Block], optional: impl Fn(&Instruction) -> bool) {
+        if !blocks.iter().any(|block| block.instructions.iter().any(|inst| is_pure(inst.op()) && optional(inst))) {
+            return;
+        }
         self.round += 1;
         let (marks, spares, needed_mark, mut revived) = (&mut self.marks, &mut self.spares, self.round, Vec::new());
         spares.clear();

@@ -28,7 +28,10 @@ impl<T> Index<Id> for IdMap<T> {
 
     #[inline(always)]
     fn index(&self, id: Id) -> &T {
-        self.values.get(id as usize).unwrap_or(&self.absent)
+        self.values.get(id as usize).unwrap_or_else(|| {
+            std::hint::cold_path();
+            &self.absent
+        })
     }
 }
 
