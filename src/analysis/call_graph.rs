@@ -3,6 +3,7 @@
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{FunctionExt, Index, InstructionExt, Op};
 use smallvec::SmallVec;
+use std::cell::OnceCell;
 
 pub struct CallGraph {
     /// Each function's callees and the functions that it hands on by name, once each.
@@ -11,6 +12,7 @@ pub struct CallGraph {
     pub referenced: Vec<bool>,
     pub called: Vec<bool>,
     pub is_entry_point: Vec<bool>,
+    bottom_up: OnceCell<Result<Vec<usize>>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,13 +30,15 @@ impl CallGraph {
             referenced: vec![false; count],
             called: vec![false; count],
             is_entry_point: vec![false; count],
+            bottom_up: OnceCell::new(),
         };
         Self::entry_points(index).for_each(|function| graph.is_entry_point[function] = true);
         for (caller, inst) in index.possible_calls().filter(|(_, inst)| !inst.is_extended()) {
             if inst.op() == Op::FunctionCall {
-                let callee = index.position(inst.id_at(0));
-                callee.inspect(|&callee| graph.called[callee] = true);
-                graph.callees[caller].extend(callee);
+                if let Some(callee) = index.position(inst.id_at(0)) {
+                    graph.called[callee] = true;
+                    graph.callees[caller].push(callee);
+                }
                 continue;
             }
             for callee in inst.ids_from(0).filter_map(|id| index.position(id)) {
@@ -44,7 +48,7 @@ impl CallGraph {
                     .extend((inst.op() as u32 > Op::GetKernelMaxNumSubgroups as u32).then_some(callee));
             }
         }
-        for callees in &mut graph.callees {
+        for callees in graph.callees.iter_mut().filter(|callees| callees.len() > 1) {
             callees.sort_unstable();
             callees.dedup();
         }
@@ -57,7 +61,12 @@ impl CallGraph {
 
     /// Every function, callees first. Refuses recursion.
     pub fn bottom_up(&self, index: &Index) -> Result<Vec<usize>> {
-        self.reachable_bottom_up(index, 0..self.callees.len())
+        self.bottom_up.get_or_init(|| self.reachable_bottom_up(index, 0..self.callees.len())).clone()
+    }
+
+    /// Refuses recursion that an entry point reaches.
+    pub fn check_entry_points(&self, index: &Index) -> Result<()> {
+        self.bottom_up(index).or_else(|_| self.reachable_bottom_up(index, Self::entry_points(index))).map(drop)
     }
 
     /// The functions that `roots` reach, callees first. Refuses recursion among them.

@@ -39,7 +39,7 @@ struct Scan<'a, 'm> {
 
 /// The first rule that the module breaks. Recursion is beyond repair, so it is an error.
 pub fn first_violation<'m>(index: &Index<'m>, calls: &CallGraph, rules: &Rules) -> Result<Option<Violation<'m>>> {
-    calls.reachable_bottom_up(index, CallGraph::entry_points(index))?;
+    calls.check_entry_points(index)?;
     let mut scan = Scan {
         index,
         rules,

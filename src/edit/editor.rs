@@ -3,8 +3,8 @@
 use crate::analysis::NearMap;
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{
-    Applied, Decoration, Defs, Id, IdMap, Ids, Index, Instruction, InstructionExt, Module, Op, Operand, Pointer,
-    StorageClass, Type, id_operands, instruction,
+    Applied, Decoration, Defs, Id, IdMap, Index, Instruction, InstructionExt, Module, Op, Operand, Pointer,
+    StorageClass, Type, id_operands, instruction, integer_of,
 };
 use crate::limits;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -65,6 +65,11 @@ impl Defs for Editor<'_, '_> {
     #[inline]
     fn pointer(&self, ty: Id) -> Option<Pointer> {
         (self.positions[ty] as usize).checked_sub(1).map_or_else(|| self.index.pointer(ty), |at| self.pointers[at])
+    }
+
+    #[inline]
+    fn integer(&self, id: Id) -> Option<u64> {
+        self.new_def(id).map_or_else(|| self.index.integer(id), |def| integer_of(self, def))
     }
 }
 
@@ -249,15 +254,14 @@ impl<'i, 'm> Editor<'i, 'm> {
         }
     }
 
-    pub fn function_type(&mut self, result: Id, parameters: impl IntoIterator<Item = Id>) -> Id {
-        let parts: Ids = [result].into_iter().chain(parameters).collect();
-        let make = |this: &mut Self| this.intern(Op::TypeFunction, None, id_operands(parts.iter().copied()));
-        match parts[1..] {
-            [] => self.remembered((Op::TypeFunction, result, 0), make),
-            [only] => self.remembered((Op::TypeFunction, result, only.into()), make),
-            [first, second] => {
-                self.remembered((Op::TypeFunction, result, u64::from(second) << 32 | u64::from(first)), make)
-            }
+    #[inline]
+    pub fn function_type(&mut self, result: Id, parameters: impl Iterator<Item = Id> + Clone) -> Id {
+        let make = |this: &mut Self| {
+            this.intern(Op::TypeFunction, None, id_operands([result].into_iter().chain(parameters.clone())))
+        };
+        let mut rest = parameters.clone();
+        match [(); 3].map(|()| rest.next().map_or(0, u64::from)) {
+            [first, second, 0] => self.remembered((Op::TypeFunction, result, second << 32 | first), make),
             _ => make(self),
         }
     }

@@ -56,10 +56,11 @@ fn declares_handle(op: Op) -> bool {
     matches!(op, Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage | Op::TypeAccelerationStructureKHR)
 }
 
-/// Apart, so that the many values that are not constants are turned away inline.
-#[inline(never)]
-fn integer_of(defs: &(impl Defs + ?Sized), constant: Id) -> Option<u64> {
-    let def = defs.def(constant)?;
+/// What [`Defs::integer`] gives for a definition.
+pub fn integer_of(defs: &impl Defs, def: &Instruction) -> Option<u64> {
+    if !matches!(def.op(), Op::Constant | Op::ConstantNull) {
+        return None;
+    }
     let Type::Int { bits: bits @ 1..=64, .. } = defs.kind(def.ty()) else { return None };
     match def.operands.first() {
         None => Some(0),
@@ -151,10 +152,7 @@ pub trait Defs {
     }
 
     /// The bits of an integer constant that no specialization can change.
-    #[inline(always)]
-    fn integer(&self, id: Id) -> Option<u64> {
-        matches!(self.op_of(id), Op::Constant | Op::ConstantNull).then(|| integer_of(self, id)).flatten()
-    }
+    fn integer(&self, id: Id) -> Option<u64>;
 
     /// An integer constant read as signed, as indices are.
     fn signed_integer(&self, id: Id) -> Option<i64> {

@@ -1,5 +1,6 @@
 //! Definitions, decorations and names by id. It borrows the module, so it cannot go stale.
 
+use super::defs::integer_of;
 use super::id_map::IdLists;
 use super::instruction::CORE_OPCODES;
 use super::{
@@ -19,6 +20,9 @@ pub struct Index<'m> {
     function_sizes: Vec<usize>,
     defs: IdMap<Definition<'m>>,
     pointers: IdMap<Option<Pointer>>,
+    /// The integer constants, which every access chain asks about, and their numbers from 1.
+    integers: Vec<u64>,
+    integer_numbers: IdMap<u32>,
     /// The functions, numbered from 1.
     positions: IdMap<u32>,
     locals: Vec<(usize, &'m Instruction)>,
@@ -109,6 +113,11 @@ impl Defs for Index<'_> {
     fn pointer(&self, ty: Id) -> Option<Pointer> {
         self.pointers[ty]
     }
+
+    #[inline(always)]
+    fn integer(&self, id: Id) -> Option<u64> {
+        self.integers.get((self.integer_numbers[id] as usize).wrapping_sub(1)).copied()
+    }
 }
 
 impl<'m> Index<'m> {
@@ -145,8 +154,10 @@ impl<'m> Index<'m> {
         }
         let (decorations, names, entries) = Default::default();
         let size = module.types_global_values.len() + function_sizes.iter().sum::<usize>();
-        Self {
+        let mut index = Self {
             module,
+            integers: Vec::new(),
+            integer_numbers: IdMap::default(),
             size,
             is_kernel: module.is_kernel(),
             is_structured: module.is_structured(),
@@ -160,7 +171,14 @@ impl<'m> Index<'m> {
             decorations,
             names,
             entries,
+        };
+        for inst in &module.types_global_values {
+            if let Some(bits) = integer_of(&index, inst) {
+                index.integers.push(bits);
+                index.integer_numbers[inst.id()] = index.integers.len() as u32;
+            }
         }
+        index
     }
 
     /// Whether a function has an instruction whose opcode is picked. It takes no scan.

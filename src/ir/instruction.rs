@@ -183,27 +183,39 @@ impl InstructionExt for Instruction {
         is_atomic(self.class)
     }
 
-    #[inline]
+    #[inline(always)]
     fn copied(&self) -> Instruction {
-        let copy = |operand: &Operand| match *operand {
-            Operand::IdRef(id) => Operand::IdRef(id),
-            Operand::LiteralBit32(literal) => Operand::LiteralBit32(literal),
-            Operand::MemoryAccess(mask) => Operand::MemoryAccess(mask),
-            _ => operand.clone(),
-        };
-        Instruction { operands: self.operands.iter().map(copy).collect(), ..*self }
+        Instruction { operands: copy_operands(&self.operands), ..*self }
     }
 
-    #[inline]
+    #[inline(always)]
     fn with_operand(&self, position: usize, id: Id) -> Instruction {
-        let mut copy = self.copied();
-        copy.operands.get_mut(position).and_then(Operand::id_ref_any_mut).into_iter().for_each(|old| *old = id);
-        copy
+        let mut operands = copy_operands(&self.operands);
+        operands.get_mut(position).and_then(Operand::id_ref_any_mut).into_iter().for_each(|old| *old = id);
+        Instruction { operands, ..*self }
     }
 
     #[inline]
     fn retyped(self, ty: Id) -> Instruction {
         Instruction { result_type: Some(ty), ..self }
+    }
+}
+
+/// Nearly all that functions hold is of these few forms, which take no loop.
+fn copy_operands(operands: &[Operand]) -> Vec<Operand> {
+    use Operand::{FunctionControl, IdRef, LiteralBit32, MemoryAccess};
+    match *operands {
+        [] => Vec::new(),
+        [IdRef(a)] => vec![IdRef(a)],
+        [IdRef(a), IdRef(b)] => vec![IdRef(a), IdRef(b)],
+        [IdRef(a), IdRef(b), IdRef(c)] => vec![IdRef(a), IdRef(b), IdRef(c)],
+        [IdRef(a), MemoryAccess(mask), LiteralBit32(n)] => vec![IdRef(a), MemoryAccess(mask), LiteralBit32(n)],
+        [IdRef(a), IdRef(b), MemoryAccess(mask), LiteralBit32(n)] => {
+            vec![IdRef(a), IdRef(b), MemoryAccess(mask), LiteralBit32(n)]
+        }
+        [FunctionControl(control), IdRef(ty)] => vec![FunctionControl(control), IdRef(ty)],
+        [Operand::StorageClass(class)] => vec![Operand::StorageClass(class)],
+        _ => operands.to_vec(),
     }
 }
 

@@ -11,7 +11,7 @@ pub mod opcodes;
 mod pointer_use;
 
 pub use debug_info::{DebugOp, ExtSet};
-pub use defs::{Defs, Pointer, Type, holds_descriptors};
+pub use defs::{Defs, Pointer, Type, holds_descriptors, integer_of};
 pub use describe::listed;
 pub use id_map::{IdLists, IdMap, ScratchMap};
 pub use index::{Applied, Index};

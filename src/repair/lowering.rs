@@ -9,8 +9,8 @@ use crate::analysis::flow::{Flow, Instance, Node};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{Body, Pruner};
 use crate::ir::{
-    Block, BlockExt, Defs, Function, FunctionExt, Id, Ids, Instruction, InstructionExt, Op, Operand, ScratchMap,
-    id_operands, instruction, reachable_blocks,
+    Block, BlockExt, Defs, Function, FunctionExt, Id, Ids, Instruction, InstructionExt, Op, ScratchMap, id_operands,
+    instruction, reachable_blocks,
 };
 use crate::limits;
 use rustc_hash::FxHashSet;
@@ -252,7 +252,7 @@ impl<'a, 'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'a, 'i, 'm, L> {
                 None => operands.push(argument),
             }
         }
-        let (body, operands) = (self.lowering.body(), operands.iter().map(|&id| Operand::IdRef(id)).collect());
+        let (body, operands) = (self.lowering.body(), id_operands(operands.iter().copied()));
         let Some(returned) = &signature.returned else {
             body.push(Instruction { operands, ..*inst });
             return Ok(());

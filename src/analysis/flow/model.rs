@@ -53,9 +53,7 @@ pub trait Model<'m> {
     type Argument: Clone + Eq + Hash;
 
     /// Whether an instruction can matter even if its result is not followed.
-    fn heeds(_op: Op) -> bool {
-        true
-    }
+    fn heeds(op: Op) -> bool;
     /// Adds the rules for an instruction that is not a plain movement of values, given its result's first node.
     fn constrain(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, result: Option<Node>) -> Result<()>;
     /// Acts on an origin that has reached a watched operand.

@@ -75,6 +75,7 @@ struct Motion {
 }
 
 pub struct Webs {
+    /// By group.
     webs: Vec<u32>,
     group_numbers: Vec<u32>,
     groups: Vec<Group>,
@@ -88,27 +89,15 @@ impl Webs {
     pub fn new(origins: &Origins, rules: &Rules) -> Self {
         let (flow, graph) = (&origins.flow, &origins.flow.graph);
         let count = graph.nodes().len();
-        let is_member: Vec<bool> = graph.nodes().map(|node| joins(origins, node)).collect();
-        let mut members = Vec::with_capacity(count);
-        members.extend(graph.nodes().zip(&is_member).filter_map(|(node, is_member)| is_member.then_some(node)));
-        let (mut webs, mut groups) = (Partition::new(count), Partition::new(count));
-        let mut unite = |a: Node, b: Node, same: bool| {
-            webs.join(a.number(), b.number());
-            if same {
-                groups.join(a.number(), b.number());
-            }
-        };
-        for &(base, result) in &origins.derivations {
-            if is_member[base.number()] && is_member[result.number()] {
-                unite(base, result, false);
-            }
-        }
-        for &node in &members {
+        let (mut members, mut groups) = (Vec::with_capacity(count), Partition::new(count));
+        let mut unite = |a: Node, b: Node| groups.join(a.number(), b.number());
+        for node in graph.nodes().filter(|&node| joins(origins, node)) {
+            members.push(node);
             for edge in graph.edges(node) {
                 if let Edge::Copy(to) | Edge::Same(to) = edge
-                    && is_member[to.number()]
+                    && joins(origins, to)
                 {
-                    unite(node, to, true);
+                    unite(node, to);
                 }
             }
             if graph.origins(node).len() < 2 {
@@ -121,11 +110,18 @@ impl Webs {
             let mut held = graph.origins(node).iter().filter_map(contents);
             if let Some((first, width)) = held.next() {
                 held.for_each(|(other, its_width)| {
-                    (0..width.min(its_width)).for_each(|slot| unite(first.slot(slot), other.slot(slot), true))
+                    (0..width.min(its_width)).for_each(|slot| unite(first.slot(slot), other.slot(slot)))
                 });
             }
         }
-        let ((webs, web_count), (group_numbers, group_count)) = (webs.into_numbers(), groups.into_numbers());
+        let (group_numbers, group_count) = groups.into_numbers();
+        let mut webs = Partition::new(group_count);
+        for &(base, result) in
+            origins.derivations.iter().filter(|&&(base, result)| joins(origins, base) && joins(origins, result))
+        {
+            webs.join(group_numbers[base.number()] as usize, group_numbers[result.number()] as usize);
+        }
+        let (webs, web_count) = webs.into_numbers();
         let (groups, faults) = (vec![Group::default(); group_count], vec![None; web_count]);
         let mut this = Self { webs, group_numbers, groups, faults, members: Vec::new() };
         members.iter().for_each(|&node| this.summarize(origins, node));
@@ -266,7 +262,7 @@ impl Webs {
     }
 
     fn web(&self, node: Node) -> usize {
-        self.webs[node.number()] as usize
+        self.webs[self.group_number(node)] as usize
     }
 
     fn blame(&mut self, node: Node, fault: Fault) {
@@ -304,6 +300,7 @@ fn is_plainly_held(index: &Index, info: NodeInfo) -> bool {
     }
 }
 
+#[inline(always)]
 fn joins(origins: &Origins, node: Node) -> bool {
     origins.flow.is_live(node) && !matches!(origins.flow.graph.info(node).role, Role::Direct | Role::Constant)
 }

@@ -188,6 +188,10 @@ fn converts(flow: &Flow, site: Site) -> bool {
 impl<'m> Model<'m> for Physical<'_> {
     type Argument = SlotOrigins;
 
+    fn heeds(op: Op) -> bool {
+        !matches!(op, Op::Return | Op::Branch | Op::Line | Op::NoLine)
+    }
+
     fn constrain(&mut self, flow: &mut Flow<'_, 'm>, site: Site<'m>, result: Option<Node>) -> Result<()> {
         let (inst, index) = (site.inst, flow.index);
         match (inst.op(), result) {

@@ -111,7 +111,7 @@ impl Templates {
         }
         let (void, id) = (editor.void(), editor.fresh());
         let control = Operand::FunctionControl(spirv::FunctionControl::NONE);
-        let operands = vec![control, Operand::IdRef(editor.function_type(void, []))];
+        let operands = vec![control, Operand::IdRef(editor.function_type(void, std::iter::empty()))];
         editor.name(id, format!("stow.{}", last.class.opname));
         self.terminators.push(Function {
             def: Some(instruction(Op::Function, Some(void), Some(id), operands)),

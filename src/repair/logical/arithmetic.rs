@@ -101,10 +101,11 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
         }
         let mut indices = Ids::new();
         match (chain, taken.unwrap_or_default()) {
+            (Some(_), [Step::Member(_)]) => {}
             (Some(chain), steps) => chain
                 .indices()
                 .zip(steps)
-                .filter(|(_, step)| step.indices() > 0)
+                .filter(|(_, step)| !matches!(step, Step::Member(_)))
                 .for_each(|(index, _)| indices.push(index)),
             (None, &[Step::Texel { coordinates, sample, .. }]) => {
                 let (ty, uint) = (self.body.editor.type_of(inst.id_at(1)), self.body.editor.uint_type());

@@ -372,10 +372,24 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
 
     #[inline]
     fn instruction(&mut self, inst: &'m Instruction, result: Option<Node>) -> Result<()> {
-        if result.is_none() && !inst.ids_from(0).any(|id| self.node(id).is_some()) {
-            self.body.push(inst.copied());
-            return Ok(());
+        match (inst.op(), result) {
+            (Op::Load, _) if self.node(inst.id_at(0)).is_some() => self.load(inst, result),
+            (Op::Store, _) if self.node(inst.id_at(0)).is_some() => self.store(inst),
+            (op, Some(node)) if is_chain(op) && self.plan.origins.flow.slots.is_leaf(inst.ty()) => {
+                self.derive(inst, node)
+            }
+            (_, None) if !inst.ids_from(0).any(|id| self.node(id).is_some()) => {
+                self.body.push(inst.copied());
+                Ok(())
+            }
+            _ => self.rarer_instruction(inst, result),
         }
+    }
+}
+
+impl<'m> Rewriter<'_, '_, '_, 'm> {
+    #[inline(never)]
+    fn rarer_instruction(&mut self, inst: &'m Instruction, result: Option<Node>) -> Result<()> {
         match (inst.op(), result) {
             (Op::Variable, _) => self.variable(inst).map(|variable| self.body.push(variable)),
             (Op::Undef, _) => Ok(()),
@@ -386,15 +400,11 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
             (Op::CopyObject, Some(node)) if self.node(inst.id_at(0)).is_none() => self.view(inst, node),
             (op, Some(node))
                 if self.plan.origins.flow.slots.is_leaf(inst.ty())
-                    && (op == Op::ImageTexelPointer
-                        || is_cast(op) && self.node(inst.id_at(0)).is_some()
-                        || is_chain(op)) =>
+                    && (op == Op::ImageTexelPointer || is_cast(op) && self.node(inst.id_at(0)).is_some()) =>
             {
                 self.derive(inst, node)
             }
             (Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff, _) => self.compare(inst),
-            (Op::Load, _) if self.node(inst.id_at(0)).is_some() => self.load(inst, result),
-            (Op::Store, _) if self.node(inst.id_at(0)).is_some() => self.store(inst),
             (Op::CopyMemory, _) if inst.ids_from(0).take(2).all(|id| self.node(id).is_some()) => self.copy_memory(inst),
             _ if self.body.editor.is_informative(inst) => self.mention(inst),
             _ => self.access(inst),

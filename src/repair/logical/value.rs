@@ -90,11 +90,14 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
     /// Puts `more` after a pointer's indices.
     #[inline(always)]
     pub fn add_indices(&self, value: &mut Located<'p>, more: &[Id]) {
-        let old = value.indices;
-        let index = |at: usize| old.get(at).copied().unwrap_or_else(|| more[at - old.len()]);
-        if !more.is_empty() {
-            value.indices = self.arena.alloc_slice_fill_with(old.len() + more.len(), index);
-        }
+        value.indices = match value.indices {
+            old if more.is_empty() => old,
+            [] => self.keep(more),
+            old => {
+                let index = |at: usize| old.get(at).copied().unwrap_or_else(|| more[at - old.len()]);
+                self.arena.alloc_slice_fill_with(old.len() + more.len(), index)
+            }
+        };
     }
 
     /// A pointer that stays one, in the group of `node`.

@@ -30,7 +30,7 @@ pub fn run(module: &mut Module, request: Request, log: &mut Log) -> Result<bool>
     let mended = refiled | debug_types::mend(module, log)? | producers::mend(module);
     let mut index = Index::new(module);
     let mut calls = CallGraph::new(&index);
-    calls.reachable_bottom_up(&index, CallGraph::entry_points(&index))?;
+    calls.check_entry_points(&index)?;
     let open = OpenClasses::new(&index);
     if !open.any() {
         return Ok(mended);

@@ -63,7 +63,7 @@ impl<'m> Flow<'_, 'm> {
         if existing.is_some() && existing == previous {
             return Ok(());
         }
-        let callee = existing.unwrap_or_else(|| self.instantiate(function, false));
+        let callee = existing.unwrap_or_else(|| self.instantiate::<M>(function, false));
         (self.callees[call], self.calls[call].bindings) = (Some(callee), bindings.saturating_add(1));
         for (&(argument, inst), described) in tracked.iter().zip(&known.sought) {
             match (described, self.node(Some(callee), inst.id())) {

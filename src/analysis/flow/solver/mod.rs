@@ -66,6 +66,8 @@ pub struct Flow<'i, 'm> {
     unbound: Vec<usize>,
     /// Calls whose arguments have grown. They wait for the unbound, which may grow them further.
     outdated: VecDeque<usize>,
+    /// The instructions of the latest instance that need constraints, each with its result's first node.
+    unconstrained: Vec<(&'m Instruction, Option<Node>)>,
     /// By function.
     has_instance: Vec<bool>,
     cloned: usize,
@@ -88,6 +90,7 @@ impl<'i, 'm> Flow<'i, 'm> {
             call_numbers: IdMap::default(),
             unbound: Vec::new(),
             outdated: VecDeque::new(),
+            unconstrained: Vec::with_capacity(size),
             has_instance: vec![false; index.module.functions.len()],
             cloned: 0,
             has_dead_instances: false,
@@ -103,7 +106,7 @@ impl<'i, 'm> Flow<'i, 'm> {
         }
         let budget = limits::clone_budget(size);
         for &root in roots.iter().rev() {
-            let instance = flow.instantiate(root, true);
+            let instance = flow.instantiate::<M>(root, true);
             model.bind_unknown(&mut flow, instance)?;
             flow.constrain_body(model, instance)?;
             flow.graph.check_limits(index)?;
@@ -176,7 +179,7 @@ impl<'i, 'm> Flow<'i, 'm> {
         first
     }
 
-    fn instantiate(&mut self, function: usize, fixed: bool) -> Instance {
+    fn instantiate<M: Model<'m>>(&mut self, function: usize, fixed: bool) -> Instance {
         let first_node = self.graph.next_node();
         let instance = Instance { ordinal: NonZeroU32::MIN.saturating_add(self.instances.len() as u32), first_node };
         self.instances.push(InstanceState { instance, function: function as u32, fixed, live: false, calls: 0..0 });
@@ -185,28 +188,35 @@ impl<'i, 'm> Flow<'i, 'm> {
             self.cloned += self.index.function_size(function);
         }
         self.add_nodes(code.id(), code.return_type(), Some(instance), Role::Scalar);
-        for run in [&code.parameters].into_iter().chain(code.blocks.iter().map(|block| &block.instructions)) {
-            for inst in run {
-                if let Some(first) = self.add_nodes(inst.id(), inst.ty(), Some(instance), Role::Scalar) {
-                    self.placements[inst.id()] = self.global_nodes + (first.number() - first_node.number()) as u32 + 1;
+        code.parameters.iter().for_each(|parameter| _ = self.add_value(instance, parameter));
+        for block in &code.blocks {
+            for inst in &block.instructions {
+                let result = self.add_value(instance, inst);
+                if result.is_some() || matches!(inst.op(), Op::FunctionCall | Op::ReturnValue) || M::heeds(inst.op()) {
+                    self.unconstrained.push((inst, result));
                 }
             }
         }
         instance
     }
 
+    #[inline(always)]
+    fn add_value(&mut self, instance: Instance, inst: &Instruction) -> Option<Node> {
+        let first = self.add_nodes(inst.id(), inst.result_type?, Some(instance), Role::Scalar)?;
+        self.placements[inst.id()] = self.global_nodes + (first.number() - instance.first_node.number()) as u32 + 1;
+        Some(first)
+    }
+
+    /// Comes after [`Self::instantiate`], once the parameters are bound.
     fn constrain_body<M: Model<'m>>(&mut self, model: &mut M, instance: Instance) -> Result<()> {
         let first_call = self.calls.len();
         self.instances[instance.number()].calls.start = first_call as u32;
-        for block in &self.function(instance).blocks {
-            for inst in &block.instructions {
-                let site = Site { instance: Some(instance), inst };
-                let result = self.node(site.instance, inst.id());
-                if result.is_some() || matches!(inst.op(), Op::FunctionCall | Op::ReturnValue) || M::heeds(inst.op()) {
-                    self.constrain(model, site, result)?;
-                }
-            }
+        let mut code = std::mem::take(&mut self.unconstrained);
+        for &(inst, result) in &code {
+            self.constrain(model, Site { instance: Some(instance), inst }, result)?;
         }
+        code.clear();
+        self.unconstrained = code;
         self.instances[instance.number()].calls.end = self.calls.len() as u32;
         self.unbound.extend((first_call..self.calls.len()).rev());
         Ok(())
