@@ -1,6 +1,6 @@
 //! Each target's rules, as data.
 
-use crate::ir::{Capability, FunctionExt, Module, StorageClass, Version};
+use crate::ir::{Capability, FunctionExt, InstructionExt, Module, StorageClass, Version};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 /// Whose rules apply.
@@ -233,6 +233,7 @@ impl Rules {
         };
         Self {
             avoids_workgroup_arguments: variable.is_empty()
+                && module.types_global_values.iter().any(|inst| inst.class_at(0) == Some(StorageClass::Workgroup))
                 && module.functions.iter().any(FunctionExt::is_never_inlined),
             variable: Some(variable),
             spans_buffers,

@@ -80,6 +80,8 @@ impl Sections {
             self.pending.push(inst);
             if is_block_terminator(op) {
                 // Draining gives each block an exact allocation and keeps the scratch space.
+                // Many functions have one block, or one parameter, and the first growth would make room for four.
+                function.blocks.reserve_exact(function.blocks.is_empty().into());
                 function
                     .blocks
                     .push(Block { label: self.label.take(), instructions: self.pending.drain(..).collect() });
@@ -92,7 +94,10 @@ impl Sections {
                 self.pending.push(inst);
                 return Ok(());
             }
-            Op::FunctionParameter if function.blocks.is_empty() => function.parameters.push(inst),
+            Op::FunctionParameter if function.blocks.is_empty() => {
+                function.parameters.reserve_exact(function.parameters.is_empty().into());
+                function.parameters.push(inst)
+            }
             Op::Label => self.label = Some(inst),
             Op::FunctionEnd => {
                 function.end = Some(inst);

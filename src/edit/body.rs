@@ -120,10 +120,14 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
     #[inline(always)]
     pub fn push(&mut self, inst: Instruction) {
         self.editor.spend(1);
-        if inst.is_extended() || inst.is_line() || !self.handles.is_empty() || makes_handle(self.editor, &inst) {
-            return self.push_with_care(inst);
+        let needs_care = inst.is_extended() || inst.is_line() || makes_handle(self.editor, &inst);
+        // Each arm builds it anew, so that the common one can do so in its place.
+        let Instruction { class, result_type, result_id, operands } = inst;
+        if needs_care || !self.handles.is_empty() || self.instructions.len() == self.instructions.capacity() {
+            self.push_with_care(Instruction { class, result_type, result_id, operands })
+        } else {
+            self.instructions.push(Instruction { class, result_type, result_id, operands })
         }
-        self.instructions.push(inst);
     }
 
     /// Follows debug scopes, and makes images again where they are out of reach.
@@ -160,12 +164,14 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
     }
 
     /// Emits an instruction with a fresh result.
+    #[inline]
     pub fn emit(&mut self, op: Op, ty: Id, operands: Vec<Operand>) -> Id {
         let id = self.editor.fresh();
         self.push(instruction(op, Some(ty), Some(id), operands));
         id
     }
 
+    #[inline]
     pub fn apply(&mut self, op: Op, ty: Id, operands: impl IntoIterator<Item = Id>) -> Id {
         self.emit(op, ty, id_operands(operands))
     }

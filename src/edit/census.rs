@@ -1,6 +1,6 @@
 //! Which ids the functions use and define.
 
-use crate::ir::{Function, FunctionExt, Id, IdMap, InstructionExt, Module};
+use crate::ir::{BlockExt, Function, Id, IdMap, Instruction, InstructionExt, Module};
 
 pub struct Census {
     pub(super) used: IdMap<bool>,
@@ -20,9 +20,18 @@ impl Census {
 
     /// It costs least while the function is still in the cache.
     pub fn add(&mut self, function: &Function) {
-        function.for_each(|inst| {
-            (self.defined[inst.id()], self.used[inst.ty()]) = (true, true);
-            inst.ids_from(0).for_each(|id| self.used[id] = true);
-        });
+        function.def.iter().for_each(|def| self.count(def));
+        function.parameters.iter().for_each(|parameter| self.count(parameter));
+        for block in &function.blocks {
+            self.defined[block.id()] = true;
+            block.instructions.iter().for_each(|inst| self.count(inst));
+        }
+    }
+
+    #[inline(always)]
+    fn count(&mut self, inst: &Instruction) {
+        inst.result_id.inspect(|&id| self.defined[id] = true);
+        inst.result_type.inspect(|&ty| self.used[ty] = true);
+        inst.ids_from(0).for_each(|id| self.used[id] = true);
     }
 }

@@ -3,6 +3,7 @@
 use crate::ir::{Block, IdMap, Instruction, InstructionExt, Op};
 
 /// Whether all that an opcode does is give its result.
+#[inline(always)]
 fn is_pure(op: Op) -> bool {
     use Op::*;
     matches!(

@@ -178,12 +178,15 @@ impl<'m> Graph<'m> {
         self.nodes[node.number()].info.role = role;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn origins(&self, node: Node) -> &[Origin] {
         match &self.nodes[node.number()].origins {
-            Known::None => &[],
             Known::One(origin) | Known::Sealed(origin) => std::slice::from_ref(origin),
-            &Known::List(number) => &self.lists[number as usize],
+            Known::None => &[],
+            &Known::List(number) => {
+                std::hint::cold_path();
+                &self.lists[number as usize]
+            }
         }
     }
 
@@ -282,6 +285,22 @@ impl<'m> Graph<'m> {
             let first = last.map_or(link, |last| std::mem::replace(&mut self.edges[last.position()].1, link));
             self.edges.push((edge, first));
         }
+    }
+
+    /// Adds such an edge, and gives the node's first origin and how many it has.
+    #[inline(always)]
+    pub(super) fn watch(&mut self, node: Node, site: Site<'m>, position: u32) -> (Option<Origin>, usize) {
+        if let Known::Sealed(only) = self.nodes[node.number()].origins {
+            self.work += 2;
+            return (Some(only), 1);
+        }
+        self.watch_unsealed(node, site, position)
+    }
+
+    #[inline(never)]
+    fn watch_unsealed(&mut self, node: Node, site: Site<'m>, position: u32) -> (Option<Origin>, usize) {
+        self.attach(node, Edge::Watch(site, position));
+        (self.origins(node).first().copied(), self.origins(node).len())
     }
 
     #[inline]

@@ -6,6 +6,7 @@ use crate::limits;
 
 pub struct Slots {
     widths: IdMap<u32>,
+    is_leaf: IdMap<bool>,
     /// What the slots of a type lie in, under any arrays.
     contents: IdMap<Content>,
     structs: Vec<Members>,
@@ -31,7 +32,12 @@ struct Members {
 impl Slots {
     /// `is_tracked` picks the types that take one slot.
     pub fn new(index: &Index, is_tracked: impl Fn(Type) -> bool) -> Result<Self> {
-        let mut slots = Self { widths: IdMap::default(), contents: IdMap::default(), structs: Vec::new() };
+        let mut slots = Self {
+            widths: IdMap::default(),
+            is_leaf: IdMap::default(),
+            contents: IdMap::default(),
+            structs: Vec::new(),
+        };
         for inst in index.module.types_global_values.iter().filter(|inst| inst.op().is_type()) {
             let ty = if inst.op() == Op::TypeForwardPointer { inst.id_at(0) } else { inst.id() };
             let (width, content) = match index.kind(ty) {
@@ -61,6 +67,7 @@ impl Slots {
                 )));
             }
             (slots.widths[ty], slots.contents[ty]) = (width, content);
+            slots.is_leaf[ty] = matches!(content, Content::Leaf(leaf) if leaf == ty);
         }
         Ok(slots)
     }
@@ -77,7 +84,7 @@ impl Slots {
     /// Whether a type takes one slot itself.
     #[inline(always)]
     pub fn is_leaf(&self, ty: Id) -> bool {
-        matches!(self.content(ty), Content::Leaf(leaf) if leaf == ty)
+        self.is_leaf[ty]
     }
 
     #[inline]
@@ -106,9 +113,12 @@ impl Slots {
     }
 
     /// The type in each slot, in order.
-    #[inline]
+    #[inline(always)]
     pub fn leaves(&self, ty: Id, visit: &mut impl FnMut(Id)) {
-        self.leaves_in(self.content(ty), visit);
+        let Content::Struct(position, _) = self.content(ty) else { return self.leaves_in(self.content(ty), visit) };
+        for &(_, holder) in &self.structs[position as usize].holders {
+            if let Content::Leaf(leaf) = holder { visit(leaf) } else { self.leaves_in(holder, visit) }
+        }
     }
 
     fn leaves_in(&self, content: Content, visit: &mut impl FnMut(Id)) {

@@ -119,6 +119,7 @@ impl Place {
 }
 
 pub struct Places {
+    pub has_read_only: bool,
     roots: Vec<Root>,
     /// By origin, from 1.
     places: Vec<Place>,
@@ -136,7 +137,15 @@ impl Places {
     pub fn for_instructions(count: usize) -> Self {
         let (roots, places, steps) =
             (Vec::with_capacity(count / 2), Vec::with_capacity(count), Vec::with_capacity(count));
-        Self { roots, places, steps, parts: NearMap::default(), passed: Vec::new(), actuals: OnceCell::new() }
+        Self {
+            has_read_only: false,
+            roots,
+            places,
+            steps,
+            parts: NearMap::default(),
+            passed: Vec::new(),
+            actuals: OnceCell::new(),
+        }
     }
 
     /// `None` for null.
@@ -154,10 +163,6 @@ impl Places {
     #[inline]
     pub fn path(&self, place: &Place) -> &[Step] {
         &self.steps[place.path.start as usize..place.path.end as usize]
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &Place> {
-        self.places.iter()
     }
 
     pub fn root(&self, root: RootId) -> &Root {
@@ -194,6 +199,7 @@ impl Places {
 
     #[inline(always)]
     fn push(&mut self, place: Place) -> Origin {
+        self.has_read_only |= place.read_only;
         self.places.push(place);
         Origin(self.places.len() as u32)
     }

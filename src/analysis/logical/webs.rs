@@ -5,7 +5,7 @@
 //! also share one type or one packing. Direct pointers and constants join neither: either form can
 //! be made for them where it is needed.
 
-use super::Origins;
+use super::{Origins, Source};
 use crate::analysis::flow::{Edge, Node, NodeInfo, Origin, Role};
 use crate::analysis::{Partition, TypeSet};
 use crate::ir::{Chain, Decoration, Defs, Id, Index, InstructionExt, Op, Pointer, StorageClass, Type};
@@ -83,6 +83,8 @@ pub struct Webs {
     faults: Vec<Option<(Node, Fault)>>,
     /// The nodes that are in a web.
     pub members: Vec<Node>,
+    /// Those that may come from somewhere unknown, or from another instance's variable or parameter.
+    pub strays: Vec<Node>,
 }
 
 impl Webs {
@@ -123,7 +125,7 @@ impl Webs {
         }
         let (webs, web_count) = webs.into_numbers();
         let (groups, faults) = (vec![Group::default(); group_count], vec![None; web_count]);
-        let mut this = Self { webs, group_numbers, groups, faults, members: Vec::new() };
+        let mut this = Self { webs, group_numbers, groups, faults, members: Vec::new(), strays: Vec::new() };
         members.iter().for_each(|&node| this.summarize(origins, node));
         if rules.is_strict() {
             this.restrict(origins, rules, &members);
@@ -132,11 +134,15 @@ impl Webs {
     }
 
     fn summarize(&mut self, origins: &Origins, node: Node) {
-        let declared = origins.flow.graph.info(node).ty;
+        let NodeInfo { ty: declared, owner, .. } = origins.flow.graph.info(node);
         let group = &mut self.groups[self.group_numbers[node.number()] as usize];
-        let mut is_mixed = false;
+        let (mut is_mixed, mut strays) = (false, false);
         for &origin in origins.flow.graph.origins(node) {
             let place = origins.places.get(origin);
+            strays |= place.is_some_and(|place| {
+                let root = origins.places.root(place.root);
+                root.source == Source::Opaque || root.owner.is_some() && root.owner != owner
+            });
             if group.origin != Some(origin) {
                 group.shape.tagged |= group.origin.is_some();
                 group.shape.indices = group.shape.indices.max(place.map_or(0, |place| place.indices));
@@ -148,6 +154,9 @@ impl Webs {
             if group.declared.is_none() && place.map(|place| place.pointer) == origins.flow.index.pointer(declared) {
                 group.declared = Some(declared);
             }
+        }
+        if strays {
+            self.strays.push(node);
         }
         if is_mixed {
             self.blame(node, Fault::Mixed);

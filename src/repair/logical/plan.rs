@@ -16,8 +16,6 @@ pub struct Plan<'a, 'i, 'm> {
     pub webs: Webs,
     /// By node: its group's shape, if it is lowered.
     lowered: Vec<Option<Shape>>,
-    /// The pointers that may come from somewhere unknown, or from another instance's variable or parameter.
-    strays: Vec<Node>,
     pub request: Request<'a>,
     /// The array types whose elements are offset from.
     pub offset_arrays: IdMap<bool>,
@@ -63,16 +61,10 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
         let mut annotations = flow.index.module.annotations.iter();
         let has_non_uniform = annotations.any(|inst| inst.decoration() == Some(Decoration::NonUniform));
         let (webs, mut lowered) = (Webs::new(&origins, rules), vec![None; flow.graph.nodes().len()]);
-        let mut strays = Vec::new();
         for &node in &webs.members {
             lowered[node.number()] = webs.fault(node).map(|_| webs.group(node).shape);
-            let owner = flow.graph.info(node).owner;
-            let mut roots = flow.graph.origins(node).iter().filter_map(|&origin| origins.places.root_of(origin));
-            if roots.any(|root| root.source == Source::Opaque || root.owner.is_some() && root.owner != owner) {
-                strays.push(node);
-            }
         }
-        Self { webs, lowered, strays, origins, request, offset_arrays, confines_choices, has_non_uniform }
+        Self { webs, lowered, origins, request, offset_arrays, confines_choices, has_non_uniform }
     }
 
     /// The integers that a lowered pointer takes in memory.
@@ -261,7 +253,7 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
                 (Some(symbol), Some(why)) => obstacles.push(Obstacle { symbol, node, why }),
                 (Some(_), None) => {}
             };
-        for &node in &self.strays {
+        for &node in &self.webs.strays {
             let owner = flow.graph.info(node).owner;
             for (id, root) in self.roots(node).filter(|(_, root)| root.is_parameter() && root.owner != owner) {
                 escapes(
@@ -310,7 +302,7 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
     fn foreign_locals(&self, obstacles: &mut Vec<Obstacle>) -> Result<BTreeMap<Id, (Instance, Instance)>> {
         let (flow, index) = (&self.origins.flow, self.origins.flow.index);
         let mut locals = BTreeMap::new();
-        if !self.strays.iter().any(|&node| self.is_lowered(node)) {
+        if !self.webs.strays.iter().any(|&node| self.is_lowered(node)) {
             return Ok(locals);
         }
         for (site, position, node) in flow.operands().filter(|&(.., node)| self.is_lowered(node)) {

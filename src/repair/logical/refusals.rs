@@ -15,7 +15,7 @@ impl Plan<'_, '_, '_> {
         let writes =
             || flow.operands().filter(|&(site, position, _)| pointer_use(index, site.inst, position) == Use::Write);
         let is_read_only = |node| self.places(node).next().is_some() && self.places(node).all(|place| place.read_only);
-        if !self.origins.places.iter().any(|place| place.read_only) || !writes().any(|(.., node)| is_read_only(node)) {
+        if !self.origins.places.has_read_only || !writes().any(|(.., node)| is_read_only(node)) {
             return Ok(());
         }
         let possible: FxHashSet<*const Instruction> = writes()

@@ -153,16 +153,17 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
 
     #[inline(always)]
     pub fn one(&mut self, id: Id) -> Result<Located<'p>> {
-        match self.defined(id) {
-            Some(&Value::One(value)) => Ok(value),
-            _ => self.other_one(id),
-        }
+        let made = match self.defined(id) {
+            Some(Value::One(value)) => value,
+            _ => self.other_one(id)?,
+        };
+        Ok(*made)
     }
 
     #[inline(never)]
-    fn other_one(&mut self, id: Id) -> Result<Located<'p>> {
+    fn other_one(&mut self, id: Id) -> Result<&'p Located<'p>> {
         match self.value(id)? {
-            Value::One(value) => Ok(value),
+            Value::One(value) => Ok(self.arena.alloc(value)),
             Value::Aggregate(_) => Err(Diagnostic::bad_input(
                 "type-mismatch",
                 format!("{} is not a pointer", self.body.editor.index.label(id)),

@@ -153,11 +153,15 @@ impl<'i, 'm> Flow<'i, 'm> {
         node: Node,
         mut act: impl FnMut(&mut Self, Origin) -> Result<()>,
     ) -> Result<()> {
-        self.graph.attach(node, Edge::Watch(site, position));
-        for number in 0..self.graph.origins(node).len() {
-            self.graph.check_limits(self.index)?;
-            let origin = self.graph.origins(node)[number];
+        let (mut next, count) = self.graph.watch(node, site, position);
+        let mut number = 0;
+        while let Some(origin) = next {
             act(self, origin)?;
+            (number, next) = (number + 1, None);
+            if number < count {
+                self.graph.check_limits(self.index)?;
+                next = Some(self.graph.origins(node)[number]);
+            }
         }
         Ok(())
     }
