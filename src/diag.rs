@@ -36,30 +36,37 @@ struct Details {
     help: Option<String>,
 }
 
+// Marking these cold keeps every refusal out of the way of the code around it.
 impl Diagnostic {
+    #[cold]
     pub(crate) fn new(kind: ErrorKind, code: &'static str, message: impl AsRef<str>) -> Self {
         let message = printable(message.as_ref());
         Self(Box::new(Details { kind, code, message, location: None, notes: Vec::new(), help: None }))
     }
 
+    #[cold]
     pub(crate) fn bad_input(code: &'static str, message: impl AsRef<str>) -> Self {
         Self::new(ErrorKind::BadInput, code, message)
     }
 
+    #[cold]
     pub(crate) fn unsupported(code: &'static str, message: impl AsRef<str>) -> Self {
         Self::new(ErrorKind::Unsupported, code, message)
     }
 
+    #[cold]
     pub(crate) fn limit(message: impl AsRef<str>) -> Self {
         Self::new(ErrorKind::Limit, "limit", message)
     }
 
+    #[cold]
     pub(crate) fn internal(message: impl AsRef<str>) -> Self {
         Self::new(ErrorKind::Internal, "internal", message)
             .with_help("this is a bug in spirv-stow; please report it with the input")
     }
 
     /// Sets the location, unless a more precise one is known already.
+    #[cold]
     pub(crate) fn at(mut self, location: impl AsRef<str>) -> Self {
         self.0.location.get_or_insert_with(|| printable(location.as_ref()));
         self

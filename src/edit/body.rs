@@ -60,7 +60,7 @@ fn selection_merge(merge: Id) -> Instruction {
 
 /// Empties a list that is used again and again into one that has no room to spare.
 #[inline]
-fn harvest<T>(scratch: &mut Vec<T>) -> Vec<T> {
+pub fn harvest<T>(scratch: &mut Vec<T>) -> Vec<T> {
     if scratch.capacity() > 2 * LONG {
         return std::mem::take(scratch);
     }
@@ -336,15 +336,23 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
     }
 
     /// The blocks. `incoming` supplies the pairs of the phis that were pushed without any.
-    #[inline]
     pub fn finish(&mut self, incoming: &ScratchMap<Ids>) -> Vec<Block> {
-        if !self.last_pieces.is_empty() || !incoming.is_empty() {
-            self.complete_phis(incoming);
-        }
+        self.complete_phis(incoming);
         harvest(&mut self.blocks)
     }
 
+    /// The same, in exchange for an empty list.
+    #[inline]
+    pub fn finish_into(&mut self, incoming: &ScratchMap<Ids>, blocks: &mut Vec<Block>) {
+        self.complete_phis(incoming);
+        std::mem::swap(blocks, &mut self.blocks);
+    }
+
+    #[inline]
     fn complete_phis(&mut self, incoming: &ScratchMap<Ids>) {
+        if self.last_pieces.is_empty() && incoming.is_empty() {
+            return;
+        }
         self.last_pieces.sort_unstable();
         for phi in self.blocks.iter_mut().flat_map(|block| &mut block.instructions).filter(|inst| inst.op() == Op::Phi)
         {

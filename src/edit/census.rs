@@ -1,6 +1,6 @@
 //! Which ids the functions use and define.
 
-use crate::ir::{BlockExt, Function, Id, IdMap, Instruction, InstructionExt, Module};
+use crate::ir::{Block, BlockExt, Function, FunctionExt, Id, IdMap, Instruction, InstructionExt, Module};
 
 pub struct Census {
     pub(super) used: IdMap<bool>,
@@ -20,9 +20,22 @@ impl Census {
 
     /// It costs least while the function is still in the cache.
     pub fn add(&mut self, function: &Function) {
-        function.def.iter().for_each(|def| self.count(def));
-        function.parameters.iter().for_each(|parameter| self.count(parameter));
-        for block in &function.blocks {
+        let def = function.def.iter().flat_map(|def| def.uses());
+        self.add_parts(function.id(), def, &function.parameters, &function.blocks);
+    }
+
+    /// The same of a function that is given by its id, its types and the rest.
+    pub fn add_parts(
+        &mut self,
+        id: Id,
+        types: impl IntoIterator<Item = Id>,
+        parameters: &[Instruction],
+        blocks: &[Block],
+    ) {
+        self.defined[id] = true;
+        types.into_iter().for_each(|ty| self.used[ty] = true);
+        parameters.iter().for_each(|parameter| self.count(parameter));
+        for block in blocks {
             self.defined[block.id()] = true;
             block.instructions.iter().for_each(|inst| self.count(inst));
         }

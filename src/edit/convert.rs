@@ -63,6 +63,7 @@ impl Body<'_, '_, '_> {
         }
     }
 
+    #[inline(never)]
     fn converted_index(&mut self, index: Id, ty: Id) -> Id {
         match self.editor.signed_integer(index) {
             Some(constant) => self.editor.uint(constant as u32),
@@ -127,6 +128,7 @@ impl Body<'_, '_, '_> {
         if from == to { Ok(value) } else { self.convert_unlike(value, from, to) }
     }
 
+    #[inline(never)]
     fn convert_unlike(&mut self, value: Id, from: Id, to: Id) -> Result<Id> {
         self.editor.check_growth()?;
         let (from_kind, to_kind) = (self.editor.kind(from), self.editor.kind(to));

@@ -67,9 +67,9 @@ impl Defs for Editor<'_, '_> {
         (self.positions[ty] as usize).checked_sub(1).map_or_else(|| self.index.pointer(ty), |at| self.pointers[at])
     }
 
-    #[inline]
+    #[inline(always)]
     fn integer(&self, id: Id) -> Option<u64> {
-        self.new_def(id).map_or_else(|| self.index.integer(id), |def| integer_of(self, def))
+        if self.positions[id] == 0 { self.index.integer(id) } else { self.new_integer(id) }
     }
 }
 
@@ -102,6 +102,11 @@ impl<'i, 'm> Editor<'i, 'm> {
     #[inline(always)]
     fn new_def(&self, id: Id) -> Option<&Instruction> {
         (self.positions[id] as usize).checked_sub(1).map(|at| &self.edits.globals[at])
+    }
+
+    #[inline(never)]
+    fn new_integer(&self, id: Id) -> Option<u64> {
+        integer_of(self, self.new_def(id)?)
     }
 
     pub fn fresh(&mut self) -> Id {
@@ -194,6 +199,7 @@ impl<'i, 'm> Editor<'i, 'm> {
     #[inline]
     fn remembered(&mut self, key: (Op, u32, u64), make: impl FnOnce(&mut Self) -> Id) -> Id {
         self.recent.get(&key).copied().unwrap_or_else(|| {
+            std::hint::cold_path();
             let id = make(self);
             self.recent.insert(key, id);
             id
@@ -214,8 +220,10 @@ impl<'i, 'm> Editor<'i, 'm> {
         })
     }
 
+    #[inline(always)]
     pub fn uint_type(&mut self) -> Id {
         if self.uint == 0 {
+            std::hint::cold_path();
             self.uint = self.int_type(32, false);
         }
         self.uint
@@ -280,6 +288,7 @@ impl<'i, 'm> Editor<'i, 'm> {
         if self.small_uints[value] == 0 { self.intern_uint(value) } else { self.small_uints[value] }
     }
 
+    #[cold]
     fn intern_uint(&mut self, value: u32) -> Id {
         let ty = self.uint_type();
         let id = self.constant(ty, value.into());

@@ -21,7 +21,7 @@ mod rewritten;
 mod signatures;
 mod sweep;
 
-pub use body::Body;
+pub use body::{Body, harvest};
 pub use census::Census;
 pub use clone::{Cloner, Mark, rename, rename_by};
 pub use decorations::undecorate;

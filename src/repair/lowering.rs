@@ -5,6 +5,7 @@
 
 use super::carriers::{Carriers, Port, Slots};
 use super::signatures::Signatures;
+use super::successors::Draft;
 use crate::analysis::flow::{Flow, Instance, Node};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{Body, Pruner};
@@ -63,27 +64,27 @@ pub struct Writer<'a, 'i, 'm, L> {
     flow: &'a Flow<'i, 'm>,
     has_phis: bool,
     phis: Phis<'m>,
+    draft: Draft,
     pruner: Pruner,
     slots: Slots,
 }
 
 impl<'a, 'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'a, 'i, 'm, L> {
     pub fn new(lowering: &'a mut L, flow: &'a Flow<'i, 'm>) -> Self {
-        let (has_phis, (phis, pruner, slots)) = (flow.index.has_opcode(|op| op == Op::Phi), Default::default());
-        Self { lowering, signatures: Signatures::new(flow), flow, has_phis, phis, pruner, slots }
+        let (has_phis, (phis, draft, pruner, slots)) = (flow.index.has_opcode(|op| op == Op::Phi), Default::default());
+        Self { lowering, signatures: Signatures::new(flow), flow, has_phis, phis, draft, pruner, slots }
     }
 
-    /// Adds an instance to `written`, unless it may stay as it is and needs nothing. Says whether it did.
-    pub fn write(&mut self, instance: Instance, may_stay: bool, written: &mut Vec<Function>) -> Result<bool> {
+    /// Writes an instance, unless it may stay as it is and needs nothing.
+    pub fn write(&mut self, instance: Instance, may_stay: bool) -> Result<Option<&mut Draft>> {
         let (flow, original) = (self.flow, self.flow.function(instance));
         self.lowering.enter(instance);
         self.signatures.add(self.lowering, flow, instance)?;
         if may_stay && self.needs_nothing(instance)? {
             self.lowering.body().keep(flow.index.function_size(flow.position(instance)));
-            return Ok(false);
+            return Ok(None);
         }
-        let parameters = self.parameters(instance, original)?;
-        let def = original.def.as_ref().map(|def| self.definition(instance, def, &parameters));
+        self.head(instance, original)?;
         if self.has_phis {
             self.plan_phis(instance, original)?;
         }
@@ -91,12 +92,10 @@ impl<'a, 'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'a, 'i, 'm, L> {
         for block in &original.blocks {
             self.block(instance, block)?;
         }
-        let (mut blocks, lowering) = (self.lowering.body().finish(&self.phis.incoming), &*self.lowering);
-        let bound = flow.index.module.header.bound;
-        self.pruner.prune(&mut blocks, |inst| inst.id() >= bound || lowering.is_optional(inst));
-        let end = Some(instruction(Op::FunctionEnd, None, None, Vec::new()));
-        written.push(Function { def, parameters, blocks, end });
-        Ok(true)
+        self.lowering.body().finish_into(&self.phis.incoming, &mut self.draft.blocks);
+        let (bound, lowering) = (flow.index.module.header.bound, &*self.lowering);
+        self.pruner.prune(&mut self.draft.blocks, |inst| inst.id() >= bound || lowering.is_optional(inst));
+        Ok(Some(&mut self.draft))
     }
 
     fn needs_nothing(&mut self, instance: Instance) -> Result<bool> {
@@ -120,8 +119,8 @@ impl<'a, 'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'a, 'i, 'm, L> {
         Ok(true)
     }
 
-    fn parameters(&mut self, instance: Instance, original: &'m Function) -> Result<Vec<Instruction>> {
-        let mut parameters = Vec::with_capacity(original.parameters.len());
+    fn head(&mut self, instance: Instance, original: &'m Function) -> Result<()> {
+        let Draft { result, ty, parameters, .. } = &mut self.draft;
         let mut add = |ty, id| parameters.push(instruction(Op::FunctionParameter, Some(ty), Some(id), Vec::new()));
         for (parameter, port) in original.parameters.iter().zip(self.signatures.parameters_from(instance)) {
             let Some(port) = port else {
@@ -139,13 +138,9 @@ impl<'a, 'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'a, 'i, 'm, L> {
                 limits::PARAMETERS
             )));
         }
-        Ok(parameters)
-    }
-
-    fn definition(&mut self, instance: Instance, original: &Instruction, parameters: &[Instruction]) -> Instruction {
-        let result = self.signatures.of(instance).returned.map_or(original.ty(), |returned| returned.ty);
-        let ty = self.lowering.body().editor.function_type(result, parameters.iter().map(InstructionExt::ty));
-        original.with_operand(1, ty).retyped(result)
+        *result = self.signatures.of(instance).returned.map_or(original.return_type(), |returned| returned.ty);
+        *ty = self.lowering.body().editor.function_type(*result, parameters.iter().map(InstructionExt::ty));
+        Ok(())
     }
 
     fn plan_phis(&mut self, instance: Instance, original: &'m Function) -> Result<()> {

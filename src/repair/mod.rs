@@ -12,6 +12,7 @@ mod misfiled;
 mod physical;
 mod roots;
 mod signatures;
+mod successors;
 mod twins;
 
 use crate::diag::{Diagnostic, Result};
@@ -49,7 +50,7 @@ impl<'a> Request<'a> {
 
 /// A module's new functions, and what goes with them.
 struct Repaired {
-    functions: functions::Successors,
+    functions: successors::Successors,
     edits: Edits,
     /// The old declarations that go unless something still uses them.
     outdated: FxHashSet<Id>,

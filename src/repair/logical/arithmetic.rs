@@ -5,7 +5,6 @@ use super::value::{Choice, Located, Native, Value};
 use crate::analysis::flow::{Node, Origin, Role};
 use crate::analysis::logical::{Place, Shape, Step};
 use crate::diag::{Diagnostic, Result};
-use crate::edit::Body;
 use crate::ir::{
     Chain, Defs, Id, Ids, Index, Instruction, InstructionExt, Op, Type, id_operands, instruction, is_cast,
 };
@@ -31,7 +30,7 @@ fn check_lengths(index: &Index, chain: Chain, mut declared: Id, mut actual: Id) 
 
 impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
     /// Applies an access chain or texel pointer to a tag and indices. Only an offset needs code.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, inst: &Instruction, chain: Option<Chain>, value: &mut Located<'p>) -> Result<()> {
         if let Some(offset) = chain.and_then(|chain| chain.offset(self.body.editor.index)) {
             self.offset(value, offset);
@@ -48,6 +47,7 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
         Ok(())
     }
 
+    #[inline(never)]
     fn offset(&mut self, value: &mut Located<'p>, offset: Id) {
         let places = &self.plan.origins.places;
         if !value.choices.iter().any(|choice| places.get(choice.origin).is_some_and(|place| place.array.is_some())) {
@@ -82,6 +82,7 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
     }
 
     /// Takes the steps of an access chain or texel pointer, from each place.
+    #[inline(never)]
     fn descend(&mut self, inst: &Instruction, chain: Option<Chain>, value: &mut Located<'p>) -> Result<()> {
         let (places, index) = (&self.plan.origins.places, self.body.editor.index);
         let (choices, mut taken) = (self.reached(inst, value.choices)?, None::<&[Step]>);
@@ -108,17 +109,7 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
                 .filter(|(_, step)| !matches!(step, Step::Member(_)))
                 .for_each(|(index, _)| indices.push(index)),
             (None, &[Step::Texel { coordinates, sample, .. }]) => {
-                let (ty, uint) = (self.body.editor.type_of(inst.id_at(1)), self.body.editor.uint_type());
-                let vector = if coordinates == 1 {
-                    None
-                } else {
-                    Some(packed_type(self.body.editor, uint, coordinates as usize))
-                };
-                let packed = vector
-                    .filter(|&vector| vector != ty)
-                    .map_or(inst.id_at(1), |vector| self.body.apply(Op::Bitcast, vector, [inst.id_at(1)]));
-                indices.extend(unpack(&mut self.body, uint, packed, coordinates as usize));
-                indices.extend(sample.then(|| inst.id_at(2)));
+                self.texel_indices(inst, coordinates, sample, &mut indices)
             }
             (None, _) => {}
         }
@@ -127,8 +118,52 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
         Ok(())
     }
 
+    #[cold]
+    fn texel_indices(&mut self, inst: &Instruction, coordinates: u32, sample: bool, indices: &mut Ids) {
+        let (ty, uint) = (self.body.editor.type_of(inst.id_at(1)), self.body.editor.uint_type());
+        let vector =
+            if coordinates == 1 { None } else { Some(packed_type(self.body.editor, uint, coordinates as usize)) };
+        let packed = vector
+            .filter(|&vector| vector != ty)
+            .map_or(inst.id_at(1), |vector| self.body.apply(Op::Bitcast, vector, [inst.id_at(1)]));
+        indices.extend(unpack(&mut self.body, uint, packed, coordinates as usize));
+        indices.extend(sample.then(|| inst.id_at(2)));
+    }
+
     /// An access chain, a texel pointer, or a copy or cast of one pointer.
+    #[inline(always)]
     pub fn derive(&mut self, inst: &'m Instruction, node: Node) -> Result<()> {
+        match Chain::of(inst) {
+            Some(chain) if !self.plan.is_real(node) => {
+                let mut value = self.one(chain.base)?;
+                self.derive_located(inst, Some(chain), node, &mut value)
+            }
+            _ => self.derive_rarer(inst, node),
+        }
+    }
+
+    #[inline(never)]
+    fn derive_located(
+        &mut self,
+        inst: &'m Instruction,
+        chain: Option<Chain>,
+        node: Node,
+        value: &mut Located<'p>,
+    ) -> Result<()> {
+        let base = value.native.filter(|_| self.plan.origins.flow.graph.info(node).role == Role::Direct);
+        self.advance(inst, chain, value)?;
+        if let Some(base) = base.filter(|_| !self.plan.holds_nothing(value.origin())) {
+            let pointer = self.forms.pointer(self.plan, self.body.editor, value.origin())?;
+            let ty = self.body.editor.pointer_type_like(inst.ty(), pointer);
+            self.body.push(inst.with_operand(0, base.id).retyped(ty));
+            value.native = Some(Native { id: inst.id(), ty });
+        }
+        self.define(inst.id(), Value::One(*value));
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn derive_rarer(&mut self, inst: &'m Instruction, node: Node) -> Result<()> {
         let is_copy = is_cast(inst.op());
         if is_copy && let deferred @ Value::Deferred(_) = self.value(inst.id_at(0))? {
             self.define(inst.id(), deferred);
@@ -141,13 +176,7 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
         if is_copy {
             self.check_cast(inst)?;
         }
-        let emit = |body: &mut Body, ty, base| {
-            body.push(match is_copy {
-                true => instruction(Op::CopyObject, Some(ty), inst.result_id, id_operands([base])),
-                false => inst.with_operand(0, base).retyped(ty),
-            });
-            Some(Native { id: inst.id(), ty })
-        };
+        let copy = |ty, base| instruction(Op::CopyObject, Some(ty), inst.result_id, id_operands([base]));
         if self.plan.is_real(node) {
             let ty = self.forms.leaf_type(self.plan, self.body.editor, node)?;
             let declared = self.body.editor.index.type_of(inst.id_at(0));
@@ -161,19 +190,13 @@ impl<'p, 'm> Rewriter<'_, 'p, '_, 'm> {
                     .map(|pointer| self.body.editor.pointer_type_like(declared, pointer))?,
             };
             let base = self.native_as(&value, base_type)?;
-            emit(&mut self.body, ty, base);
+            self.body.push(if is_copy { copy(ty, base) } else { inst.with_operand(0, base).retyped(ty) });
             value = self.real(node, inst.id())?;
-        } else {
-            let keeps_native = is_copy || self.plan.origins.flow.graph.info(node).role == Role::Direct;
-            let native = value.native.filter(|_| keeps_native);
-            if !is_copy {
-                self.advance(inst, Chain::of(inst), &mut value)?;
-            }
-            if let Some(native) = native.filter(|_| is_copy || !self.plan.holds_nothing(value.origin())) {
-                let pointer = self.forms.pointer(self.plan, self.body.editor, value.origin())?;
-                let ty = if is_copy { native.ty } else { self.body.editor.pointer_type_like(inst.ty(), pointer) };
-                value.native = emit(&mut self.body, ty, native.id);
-            }
+        } else if !is_copy {
+            return self.derive_located(inst, None, node, &mut value);
+        } else if let Some(native) = &mut value.native {
+            self.body.push(copy(native.ty, native.id));
+            native.id = inst.id();
         }
         self.define(inst.id(), Value::One(value));
         Ok(())

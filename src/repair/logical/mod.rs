@@ -27,6 +27,7 @@ mod sound;
 mod value;
 
 use super::roots::Roots;
+use super::successors::Successors;
 use super::{Repaired, Request, functions, misfiled};
 use crate::analysis::logical::Origins;
 use crate::analysis::{CallGraph, legality};
@@ -131,7 +132,7 @@ fn rewrite_all<'i, 'm>(
     roots: &Roots,
     editor: &mut Editor<'i, 'm>,
     log: &mut Log,
-) -> Result<functions::Successors> {
+) -> Result<Successors> {
     let flow = &plan.origins.flow;
     let arena = Bump::new();
     edit::retag_debug_pointers(editor, StorageClass::Generic, StorageClass::Function);

@@ -145,7 +145,7 @@ impl<'p> Rewriter<'_, 'p, '_, '_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn index_from_end(&mut self, value: &Located<'p>, from_end: usize) -> Id {
         match value.indices.len().checked_sub(from_end) {
             Some(position) => self.body.as_uint(value.indices[position]),

@@ -294,6 +294,7 @@ impl<'i, 'm> Flow<'i, 'm> {
             .ok_or_else(|| self.mismatch(inst, "an index does not fit the composite's type"))
     }
 
+    #[cold]
     pub fn mismatch(&self, inst: &Instruction, message: impl AsRef<str>) -> Diagnostic {
         Diagnostic::bad_input("type-mismatch", message).at(self.index.locate(inst))
     }
