@@ -23,6 +23,7 @@ impl Use {
     }
 }
 
+#[inline]
 pub fn pointer_use(defs: &impl Defs, inst: &Instruction, position: usize) -> Use {
     match inst.op() {
         Op::Load | Op::AtomicLoad | Op::ArrayLength | Op::CooperativeMatrixLoadKHR => Use::Read,

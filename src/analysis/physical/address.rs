@@ -60,6 +60,11 @@ impl Addresses {
         self.all.get(origin.0.checked_sub(Address::FIRST)? as usize).copied()
     }
 
+    /// All so far, in order.
+    pub fn origins(&self) -> impl Iterator<Item = Origin> + use<> {
+        (0..Address::FIRST + self.all.len() as u32).map(Origin)
+    }
+
     pub fn intern(&mut self, address: Address) -> Origin {
         let (number, span) = match address.target {
             Target::Plain => (0, None),
@@ -96,7 +101,7 @@ impl Classes {
     ];
 
     pub fn tag(class: StorageClass) -> Option<u32> {
-        Self::KNOWN.iter().position(|&known| known == class).map(|tag| tag as u32)
+        (0..Self::KNOWN.len() as u32).find(|&tag| Self::KNOWN[tag as usize] == class)
     }
 
     /// Says whether the class is one that a tag can stand for.

@@ -132,7 +132,7 @@ impl<'m> Physical<'_> {
         flow.graph.seal(node);
         match inst.initializer() {
             Some(value) if is_followed => {
-                self.transits.begin(flow, site, value, true);
+                self.transits.begin_store(flow, site, value);
                 self.store(flow, site, value, object, Span::START);
             }
             Some(value) => self.expose(flow, site, value),
@@ -214,8 +214,9 @@ impl<'m> Model<'m> for Physical<'_> {
             }
             (Op::Load, None) => {}
             (Op::Load, Some(_)) => {
-                self.transits.begin(flow, site, inst.id(), false);
+                let transit = self.transits.begin(flow, site, inst.id());
                 Self::on_first(flow, site, |flow, origin| self.load(flow, site, origin))?;
+                transit.inspect(|&(node, bits)| flow.graph.copy(bits, node, 1));
             }
             (Op::Store, _) if let Some(source) = copied_byte(index, inst) => {
                 self.watch(flow, site, 0)?;
@@ -224,7 +225,7 @@ impl<'m> Model<'m> for Physical<'_> {
                 }
             }
             (Op::Store, _) => {
-                self.transits.begin(flow, site, inst.id_at(1), true);
+                self.transits.begin_store(flow, site, inst.id_at(1));
                 Self::on_first(flow, site, |flow, origin| self.store_through(flow, site, origin))?;
             }
             (Op::CopyMemory | Op::CopyMemorySized, _) => {

@@ -55,7 +55,14 @@ impl<'i, 'm> Origins<'i, 'm> {
         };
         let flow = Flow::solve(index, slots, &mut model, roots)?;
         let Physical { addresses, memory, transits, read_as_numbers, lost, .. } = model;
-        let classes = flow.graph.nodes().map(|node| classes_of(&addresses, flow.graph.origins(node))).collect();
+        let by_origin: Vec<Classes> = addresses.origins().map(|origin| classes_of(&addresses, origin)).collect();
+        let of_node = |node| {
+            flow.graph
+                .origins(node)
+                .iter()
+                .fold(Classes::default(), |all, origin| all.union(by_origin[origin.0 as usize]))
+        };
+        let classes = flow.graph.nodes().map(of_node).collect();
         Ok(Self { flow, addresses, read_as_numbers, lost: lost.map(|(sink, _)| sink), classes, memory, transits })
     }
 
@@ -136,17 +143,15 @@ impl<'i, 'm> Origins<'i, 'm> {
     }
 }
 
-fn classes_of(addresses: &Addresses, origins: &[Origin]) -> Classes {
+fn classes_of(addresses: &Addresses, origin: Origin) -> Classes {
     let mut classes = Classes::default();
-    for &origin in origins {
-        match addresses.get(origin) {
-            Some(address) if address.is_open || address.class == StorageClass::CrossWorkgroup => {
-                classes.insert(address.class);
-                classes.nullable |= address.target == Target::Wild;
-            }
-            Some(_) => {}
-            None => classes.nullable |= origin != Address::DATA,
+    match addresses.get(origin) {
+        Some(address) if address.is_open || address.class == StorageClass::CrossWorkgroup => {
+            classes.insert(address.class);
+            classes.nullable = address.target == Target::Wild;
         }
+        Some(_) => {}
+        None => classes.nullable = origin != Address::DATA,
     }
     classes
 }

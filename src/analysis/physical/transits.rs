@@ -12,18 +12,23 @@ impl Transits {
         Self(NearMap::with_capacity(count))
     }
 
-    /// Notes that an instruction moves `value`, if that is one pointer.
+    /// Notes that an instruction moves `value`, if that is one pointer, and gives its node and that of its bits.
     #[inline(always)]
-    pub fn begin(&mut self, flow: &mut Flow, site: Site, value: Id, to_memory: bool) {
-        if let Some(node) = flow.node(site.instance, value).filter(|_| flow.index.pointer_of(value).is_some()) {
-            self.add(flow, site, node, to_memory);
-        }
+    pub fn begin(&mut self, flow: &mut Flow, site: Site, value: Id) -> Option<(Node, Node)> {
+        let node = flow.node(site.instance, value).filter(|_| flow.index.pointer_of(value).is_some())?;
+        Some((node, self.add(flow, site, node)))
     }
 
-    fn add(&mut self, flow: &mut Flow, site: Site, node: Node, to_memory: bool) {
+    /// The same on the way to memory.
+    #[inline(always)]
+    pub fn begin_store(&mut self, flow: &mut Flow, site: Site, value: Id) {
+        self.begin(flow, site, value).inspect(|&(node, bits)| flow.graph.copy(node, bits, 1));
+    }
+
+    fn add(&mut self, flow: &mut Flow, site: Site, node: Node) -> Node {
         let bits = flow.graph.add_node(NodeInfo { role: Role::Part, owner: site.instance, ..flow.graph.info(node) });
         self.0.add(node.number() as u32, (site.instance, site.inst), bits);
-        if to_memory { flow.graph.copy(node, bits, 1) } else { flow.graph.copy(bits, node, 1) }
+        bits
     }
 
     #[inline]

@@ -77,12 +77,19 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
         let pointer_bits = index.module.pointer_bits().unwrap_or(64);
         let types = index.module.types_global_values.iter().map(InstructionExt::id);
         types.filter(|&ty| open.is_open(index, ty)).for_each(|ty| open_types[ty] = true);
-        let has_tags = origins.flow.graph.nodes().any(|node| origins.classes(node).is_mixed());
-        let mut plan = Self { origins, open, open_types, pointer_bits, has_tags, encodings: Vec::new() };
-        plan.check_pointers(request.reach)?;
-        plan.choose_encodings()?;
-        plan.check_named_pointers()?;
-        plan.check_integers()?;
+        let classes = || origins.flow.graph.nodes().map(|node| origins.classes(node));
+        let needs_tags = classes().any(Classes::needs_tag);
+        let has_tags = needs_tags && classes().any(Classes::is_mixed);
+        let encodings = vec![Encoding::Plain(StorageClass::CrossWorkgroup); origins.flow.graph.nodes().len()];
+        let mut plan = Self { origins, open, open_types, pointer_bits, has_tags, encodings };
+        let pointers: Vec<Node> = plan.rewritten_pointers().collect();
+        plan.check_pointers(&pointers, request.reach)?;
+        // Otherwise all bits are CrossWorkgroup's, which are the same in any encoding.
+        if needs_tags {
+            plan.choose_encodings()?;
+            plan.check_named_pointers()?;
+        }
+        plan.check_integers(&pointers)?;
         Ok(plan)
     }
 
@@ -104,9 +111,9 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
             .filter(|&node| flow.is_live(node) && self.is_open(flow.graph.info(node).ty) && self.is_pointer(node))
     }
 
-    fn check_pointers(&self, reach: Reach) -> Result<()> {
+    fn check_pointers(&self, pointers: &[Node], reach: Reach) -> Result<()> {
         let (flow, index) = (&self.origins.flow, self.origins.flow.index);
-        for node in self.rewritten_pointers() {
+        for &node in pointers {
             let location = || index.locate_id(flow.graph.info(node).value);
             if let Some(origin) = self.origins.unknown(node) {
                 return Err(Diagnostic::unsupported(
@@ -207,14 +214,14 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
     }
 
     /// Refuses the pointers that are made from integers which do not say their class.
-    fn check_integers(&self) -> Result<()> {
+    fn check_integers(&self, pointers: &[Node]) -> Result<()> {
         let flow = &self.origins.flow;
         let ops = [Op::ConvertUToPtr, Op::Bitcast, Op::PtrAccessChain, Op::InBoundsPtrAccessChain];
         if !flow.index.has_opcode(|op| ops.contains(&op)) {
             return Ok(());
         }
         for result in
-            self.rewritten_pointers().filter(|&node| ops.contains(&flow.index.op_of(flow.graph.info(node).value)))
+            pointers.iter().copied().filter(|&node| ops.contains(&flow.index.op_of(flow.graph.info(node).value)))
         {
             let info = flow.graph.info(result);
             let Some(inst) = flow.index.get(info.value).filter(|_| info.owner.is_some()) else { continue };

@@ -88,7 +88,12 @@ pub fn fold_downcasts(index: &Index) -> Plan {
 
 /// Mends what llvm-spirv writes that is not valid. Says whether there was any.
 pub fn mend(module: &mut Module) -> bool {
-    order_blocks(module) | hoist_variables(module) | place_loop_hints(module) | mark_specialized(module)
+    let (mut changed, mut merges, is_kernel) = (false, FxHashSet::default(), module.is_kernel());
+    for function in &mut module.functions {
+        changed |= order_blocks(function) | hoist_variables(function);
+        changed |= is_kernel && place_loop_hints(function, &mut merges);
+    }
+    changed | mark_specialized(module)
 }
 
 /// A composite with a specialization constant in it is one too.
@@ -105,33 +110,30 @@ pub fn mark_specialized(module: &mut Module) -> bool {
 }
 
 /// The temporary of a `memmove` is declared where it is used.
-fn hoist_variables(module: &mut Module) -> bool {
-    let mut changed = false;
-    for function in &mut module.functions {
-        let Some(entry) = function.blocks.first() else { continue };
-        let may_lead = |inst: &&Instruction| inst.is_variable() || inst.is_line() || inst.is_extended();
-        let start = entry.instructions.iter().take_while(may_lead).count();
-        let mut strays = Vec::new();
-        for (block, from) in function.blocks.iter_mut().zip([start].into_iter().chain(std::iter::repeat(0))) {
-            let is_stray = |inst: &Instruction| inst.op() == Op::Variable && inst.initializer().is_none();
-            if block.instructions[from..].iter().any(is_stray) {
-                strays.extend(block.instructions.extract_if(from.., |inst| is_stray(inst)));
-            }
-        }
-        if !strays.is_empty() {
-            function.blocks[0].instructions.splice(..0, strays);
-            changed = true;
+fn hoist_variables(function: &mut Function) -> bool {
+    let Some(entry) = function.blocks.first() else { return false };
+    let may_lead = |inst: &&Instruction| inst.is_variable() || inst.is_line() || inst.is_extended();
+    let start = entry.instructions.iter().take_while(may_lead).count();
+    let mut strays = Vec::new();
+    for (block, from) in function.blocks.iter_mut().zip([start].into_iter().chain(std::iter::repeat(0))) {
+        let is_stray = |inst: &Instruction| inst.op() == Op::Variable && inst.initializer().is_none();
+        if block.instructions[from..].iter().any(is_stray) {
+            strays.extend(block.instructions.extract_if(from.., |inst| is_stray(inst)));
         }
     }
-    changed
+    let has_strays = !strays.is_empty();
+    if has_strays {
+        function.blocks[0].instructions.splice(..0, strays);
+    }
+    has_strays
 }
 
 /// A kernel's `OpLoopMerge` is only a hint. It may come too early in its block or twice for one loop, or name one
 /// block for both targets.
-fn place_loop_hints(module: &mut Module) -> bool {
-    let (mut changed, mut merges, is_kernel) = (false, FxHashSet::default(), module.is_kernel());
+fn place_loop_hints(function: &mut Function, merges: &mut FxHashSet<Id>) -> bool {
+    let mut changed = false;
     let is_hint = |inst: &Instruction| inst.op() == Op::LoopMerge;
-    for block in module.functions.iter_mut().filter(|_| is_kernel).flat_map(|function| &mut function.blocks) {
+    for block in &mut function.blocks {
         let code = &mut block.instructions;
         let Some(first) = code.iter().position(is_hint) else { continue };
         let branches = code.last().is_some_and(|last| matches!(last.op(), Op::Branch | Op::BranchConditional));
@@ -148,8 +150,8 @@ fn place_loop_hints(module: &mut Module) -> bool {
 }
 
 /// In LLVM's order of blocks, one may precede its dominator.
-fn order_blocks(module: &mut Module) -> bool {
-    module.functions.iter_mut().filter(|function| is_misordered(function)).map(follow_predecessors).count() > 0
+fn order_blocks(function: &mut Function) -> bool {
+    is_misordered(function).then(|| follow_predecessors(function)).is_some()
 }
 
 fn is_misordered(function: &Function) -> bool {

@@ -90,12 +90,14 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
         let converted_to = || self.body.editor.index.pointer(inst.ty()).map(|pointer| pointer.class);
         self.is_open(inst.ty())
             || inst.ids_from(0).any(|id| self.is_rewritten(id))
-            || inst.is_variable() && holds_open(inst.ty())
-            || inst.op() == Op::Store && holds_open(self.declared(inst.id_at(0)))
-            || matches!(inst.operation().0, Op::ConvertUToPtr | Op::Bitcast)
-                && inst.ids_from(0).any(|id| {
+            || match inst.operation().0 {
+                Op::Variable | Op::UntypedVariableKHR => holds_open(inst.ty()),
+                Op::Store => holds_open(self.declared(inst.id_at(0))),
+                Op::ConvertUToPtr | Op::Bitcast => inst.ids_from(0).any(|id| {
                     self.classes(id).needs_tag() || converted_to().is_some_and(|class| self.may_have_tag(id, class))
-                })
+                }),
+                _ => false,
+            }
     }
 
     #[inline(always)]
@@ -260,7 +262,15 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
         Ok(())
     }
 
+    #[inline(always)]
     fn rewrite(&mut self, inst: &'m Instruction) -> Result<()> {
+        match inst.op() {
+            Op::Load | Op::Store if self.instance.is_some() => self.access(inst),
+            _ => self.rewrite_other(inst),
+        }
+    }
+
+    fn rewrite_other(&mut self, inst: &'m Instruction) -> Result<()> {
         let first = inst.ids_from(0).next().unwrap_or(0);
         match inst.operation().0 {
             Op::Variable => self.variable(inst),

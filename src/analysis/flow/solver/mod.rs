@@ -113,10 +113,8 @@ impl<'i, 'm> Flow<'i, 'm> {
         }
         let mut known = Known::new(index.module.functions.len());
         loop {
-            flow.graph.check_limits(index)?;
-            if let Some((edge, (from, origin))) = flow.graph.next_delivery() {
-                flow.deliver(model, edge, from, origin)?;
-            } else if let Some(call) = flow.unbound.pop().or_else(|| flow.outdated.pop_front()) {
+            flow.deliver_all(model)?;
+            if let Some(call) = flow.unbound.pop().or_else(|| flow.outdated.pop_front()) {
                 flow.bind(model, &mut known, call, budget)?;
             } else if !model.settle(&mut flow) {
                 break;
@@ -131,6 +129,16 @@ impl<'i, 'm> Flow<'i, 'm> {
         Ok(flow)
     }
 
+    #[inline]
+    fn deliver_all(&mut self, model: &mut impl Model<'m>) -> Result<()> {
+        loop {
+            self.graph.check_limits(self.index)?;
+            let Some((edge, (from, origin))) = self.graph.next_delivery() else { return Ok(()) };
+            self.deliver(model, edge, from, origin)?;
+        }
+    }
+
+    #[inline(never)]
     fn deliver(&mut self, model: &mut impl Model<'m>, edge: Edge<'m>, from: Node, origin: Origin) -> Result<()> {
         match edge {
             Edge::Copy(to) => self.graph.add_origin(to, origin, Some((from, origin))),
@@ -218,6 +226,10 @@ impl<'i, 'm> Flow<'i, 'm> {
         let mut code = std::mem::take(&mut self.unconstrained);
         for &(inst, result) in &code {
             self.constrain(model, Site { instance: Some(instance), inst }, result)?;
+            // What is stored is then there for the next load, which spares its users a second visit.
+            if inst.op() == Op::Store {
+                self.deliver_all(model)?;
+            }
         }
         code.clear();
         self.unconstrained = code;
