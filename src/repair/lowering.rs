@@ -138,7 +138,7 @@ impl<'a, 'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'a, 'i, 'm, L> {
                 limits::PARAMETERS
             )));
         }
-        *result = self.signatures.of(instance).returned.map_or(original.return_type(), |returned| returned.ty);
+        *result = self.signatures.returned(instance).map_or(original.return_type(), |returned| returned.ty);
         *ty = self.lowering.body().editor.function_type(*result, parameters.iter().map(InstructionExt::ty));
         Ok(())
     }
@@ -205,7 +205,7 @@ impl<'a, 'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'a, 'i, 'm, L> {
             (Op::FunctionCall, _) if let Some(callee) = self.flow.callee(instance, inst.id()) => {
                 self.call(inst, callee)
             }
-            (Op::ReturnValue, _) if let Some(returned) = &self.signatures.of(instance).returned => {
+            (Op::ReturnValue, _) if let Some(returned) = self.signatures.returned(instance) => {
                 let mut parts = Ids::new();
                 self.lowering.split(inst.id_at(0), &returned.port, &mut parts)?;
                 returned.give(self.lowering.body(), &mut self.slots, &parts);
@@ -239,8 +239,8 @@ impl<'a, 'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'a, 'i, 'm, L> {
     }
 
     fn call(&mut self, inst: &'m Instruction, callee: Instance) -> Result<()> {
-        let (signature, mut operands) = (self.signatures.of(callee), Ids::new());
-        operands.push(signature.function);
+        let mut operands = Ids::new();
+        operands.push(self.signatures.of(callee).function);
         for (argument, port) in inst.ids_from(1).zip(self.signatures.parameters_from(callee)) {
             match port {
                 Some(port) => self.lowering.split(argument, port, &mut operands)?,
@@ -248,7 +248,7 @@ impl<'a, 'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'a, 'i, 'm, L> {
             }
         }
         let (body, operands) = (self.lowering.body(), id_operands(operands.iter().copied()));
-        let Some(returned) = &signature.returned else {
+        let Some(returned) = self.signatures.returned(callee) else {
             body.push(Instruction { operands, ..*inst });
             return Ok(());
         };

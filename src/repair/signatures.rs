@@ -10,8 +10,8 @@ use crate::ir::{FunctionExt, Id, InstructionExt};
 pub struct Signature {
     /// The function that the instance became.
     pub function: Id,
-    /// `None` if the result holds no pointer.
-    pub returned: Option<Returned>,
+    /// Its position among the results that hold pointers.
+    returned: Option<u32>,
     pub is_as_declared: bool,
     first_parameter: u32,
 }
@@ -20,12 +20,17 @@ pub struct Signatures {
     by_instance: Vec<Signature>,
     /// `None` for each that holds no pointer.
     parameters: Vec<Option<Port>>,
+    returned: Vec<Returned>,
 }
 
 impl Signatures {
     pub fn new(flow: &Flow) -> Self {
         let count = flow.instance_count();
-        Self { by_instance: vec![Signature::default(); count], parameters: Vec::with_capacity(4 * count) }
+        Self {
+            by_instance: vec![Signature::default(); count],
+            parameters: Vec::with_capacity(4 * count),
+            returned: Vec::new(),
+        }
     }
 
     pub fn add<'e, 'i: 'e, 'm: 'i>(
@@ -47,13 +52,20 @@ impl Signatures {
         if let Some(node) = flow.returned(instance) {
             let port = lowering.port(node, function.return_type())?;
             signature.is_as_declared &= port.carriers == Carriers::Itself(port.declared);
-            signature.returned = Some(Returned::new(lowering.body().editor, function, port));
+            signature.returned = Some(self.returned.len() as u32);
+            self.returned.push(Returned::new(lowering.body().editor, function, port));
         }
         Ok(())
     }
 
     pub fn of(&self, instance: Instance) -> &Signature {
         &self.by_instance[instance.number()]
+    }
+
+    /// `None` if the result holds no pointer.
+    #[inline]
+    pub fn returned(&self, instance: Instance) -> Option<&Returned> {
+        self.returned.get(self.of(instance).returned? as usize)
     }
 
     /// An instance's parameters, and after them others'.

@@ -5,15 +5,14 @@ use crate::ir::{InstructionExt, Op};
 
 /// An offset by something that may not be zero.
 #[derive(Clone, Copy)]
-pub struct Offset<'m> {
-    pub site: Site<'m>,
+pub struct Offset {
     pub base: Node,
     pub result: Node,
 }
 
 #[derive(Default)]
 pub struct Arithmetic<'m> {
-    pub offsets: Vec<Offset<'m>>,
+    pub offsets: Vec<Offset>,
     pub comparisons: Vec<(Site<'m>, [Node; 2])>,
     /// The pointers that the length of an array is taken through.
     pub lengths: Vec<(Site<'m>, Node)>,
@@ -32,7 +31,7 @@ impl<'m> Arithmetic<'m> {
     /// Forgets what is not in an instance that can run.
     pub(super) fn retain_live(&mut self, flow: &Flow) {
         let is_live = |site: Site| site.instance.is_some_and(|instance| flow.runs(instance));
-        self.offsets.retain(|offset| is_live(offset.site));
+        self.offsets.retain(|offset| flow.is_live(offset.result));
         self.comparisons.retain(|comparison| is_live(comparison.0));
         self.lengths.retain(|length| is_live(length.0));
     }

@@ -152,8 +152,8 @@ impl<'m> Logical<'_, 'm> {
         if let Some(chain) = Chain::of(inst) {
             flow.watch(site, position, base, |flow, origin| self.follow(flow, inst, chain, (base, origin), result))?;
             flow.graph.seal_after(result, base);
-            if chain.offset(index).is_some() {
-                self.arithmetic.offsets.push(Offset { site, base, result });
+            if site.instance.is_some() && chain.offset(index).is_some() {
+                self.arithmetic.offsets.push(Offset { base, result });
             }
         } else {
             self.watch(flow, site, position, base)?;

@@ -52,10 +52,11 @@ impl Plan<'_, '_, '_> {
         // The last origin that was found right, and the type that it was offset as. The next is often the same.
         let mut right = (Origin::NULL, 0);
         let stride = |ty| index.literal(ty, Decoration::ArrayStride);
-        for &Offset { site, base, result } in &self.origins.arithmetic.offsets {
+        for &Offset { base, result } in &self.origins.arithmetic.offsets {
             let ty = flow.graph.info(base).ty;
             for &origin in flow.graph.origins(base).iter().filter(|_| self.is_lowered(result)) {
                 let Some(place) = self.origins.places.get(origin).filter(|_| right != (origin, ty)) else { continue };
+                let Some(site) = flow.site(result) else { continue };
                 let root = self.origins.places.root(place.root);
                 let is_own = || {
                     matches!(

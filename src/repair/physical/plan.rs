@@ -1,6 +1,6 @@
 //! Decides how pointers lie in memory, and refuses those whose class cannot be known.
 
-use crate::analysis::flow::{Edge, Instance, Node, Role, Site};
+use crate::analysis::flow::{Edge, Instance, Node, Role};
 use crate::analysis::physical::{Address, Classes, OpenClasses, Origins};
 use crate::analysis::{CallGraph, Partition};
 use crate::diag::{Diagnostic, Result};
@@ -223,9 +223,7 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
         for result in
             pointers.iter().copied().filter(|&node| ops.contains(&flow.index.op_of(flow.graph.info(node).value)))
         {
-            let info = flow.graph.info(result);
-            let Some(inst) = flow.index.get(info.value).filter(|_| info.owner.is_some()) else { continue };
-            let site = Site { instance: info.owner, inst };
+            let Some(site) = flow.site(result).filter(|site| site.instance.is_some()) else { continue };
             let operand = |position| flow.node(site.instance, site.inst.id_at(position));
             let is_empty = |node| self.origins.classes(node).iter().next().is_none();
             let source = match (site.inst.op(), operand(0), operand(1)) {

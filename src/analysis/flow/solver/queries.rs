@@ -43,6 +43,12 @@ impl<'m> Flow<'_, 'm> {
         self.node(instance, value).map_or(&[], |node| self.graph.origins(node))
     }
 
+    /// The instruction whose result a node is.
+    pub fn site(&self, node: Node) -> Option<Site<'m>> {
+        let info = self.graph.info(node);
+        Some(Site { instance: info.owner, inst: self.index.get(info.value)? })
+    }
+
     /// The first node of an instance's return value.
     pub fn returned(&self, instance: Instance) -> Option<Node> {
         (self.slots.width(self.function(instance).return_type()) > 0).then_some(instance.first_node)
