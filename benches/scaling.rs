@@ -82,9 +82,9 @@ fn main() {
     let word = arguments.get(1).map_or("", String::as_str);
     let scratch = tempfile::tempdir().unwrap();
     println!(
-        "| shape | work | MB in | command | peak MB | against a tenth: time | memory | library | against the floor | against rspirv's |"
+        "| shape | work | MB in | command | peak MB | against a tenth: time | with memory ready | memory | library | against the floor | against rspirv's |"
     );
-    println!("|{}", " --- |".repeat(10));
+    println!("|{}", " --- |".repeat(11));
     let repairs = SHAPES.iter().chain(IDIOMS).map(|shape| (shape, REPAIR));
     let rows = OTHER_WORK.map(|work| (&ORDINARY, work)).into_iter().chain(repairs);
     for (shape, work) in rows.filter(|(shape, work)| shape.name.contains(word) || work.contains(word)) {
@@ -100,12 +100,18 @@ fn main() {
         };
         let [tenth, command] = medians(ROUNDS, [&|| small.command(), &|| large.command()]);
         let [tenth_peak, peak] = [&small, &large].map(|job| measure::peak_memory(&job.line));
+        let ready = |job: &Job, peak: f64| {
+            measure::ready_memory(2.0 * peak);
+            job.command()
+        };
+        let [ready_tenth, ready] = medians(ROUNDS, [&|| ready(&small, tenth_peak), &|| ready(&large, peak)]);
         let [library, floor, stock] = large.library_and_floors();
         println!(
-            "| {name} | {:.1} | {} | {peak:.0} | {:.1}x | {:.1}x | {} | {:.1}x | {:.1}x |",
+            "| {name} | {:.1} | {} | {peak:.0} | {:.1}x | {:.1}x | {:.1}x | {} | {:.1}x | {:.1}x |",
             large.module.len() as f64 / 1e6,
             milliseconds(command),
             command.div_duration_f64(tenth),
+            ready.div_duration_f64(ready_tenth),
             peak / tenth_peak,
             milliseconds(library),
             library.div_duration_f64(floor),

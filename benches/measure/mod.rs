@@ -91,6 +91,25 @@ pub fn peak_memory(line: &[impl AsRef<OsStr>]) -> f64 {
     String::from_utf8_lossy(&output.stderr).lines().last().unwrap().parse::<f64>().unwrap() / 1024.0
 }
 
+/// Has the system's next `megabytes` of huge pages ready. A virtual machine may hand its free pages back to its host,
+/// which then takes longer to supply them again than a large run takes to use them.
+pub fn ready_memory(megabytes: f64) {
+    let bytes = megabytes as usize * (1 << 20);
+    // SAFETY: the mapping is new, is only written within its bounds, and is gone afterwards.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        let start = libc::mmap(std::ptr::null_mut(), bytes, access, kind, -1, 0);
+        assert_ne!(start, libc::MAP_FAILED);
+        // The allocator has turned them off for this process.
+        libc::prctl(libc::PR_SET_THP_DISABLE, 0, 0, 0, 0);
+        libc::madvise(start, bytes, libc::MADV_HUGEPAGE);
+        (0..bytes).step_by(4096).for_each(|at| start.cast::<u8>().add(at).write_volatile(1));
+        libc::prctl(libc::PR_SET_THP_DISABLE, 1, 0, 0, 0);
+        libc::munmap(start, bytes);
+    }
+}
+
 pub fn milliseconds(time: Duration) -> String {
     let ms = time.as_secs_f64() * 1e3;
     format!("{ms:.*} ms", if ms < 1.0 { 3 } else { usize::from(ms < 100.0) })

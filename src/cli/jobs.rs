@@ -107,7 +107,8 @@ pub fn plan(inputs: &[PathBuf], output: &Path) -> anyhow::Result<Vec<Job>> {
     {
         let destination =
             if is_standard_stream(output) { Destination::Stdout } else { Destination::File(output.into()) };
-        return Ok(vec![Job { source: sources(input, None).remove(0), destination: Ok(destination) }]);
+        let source = if is_standard_stream(input) { Source::Stdin } else { Source::File(input.clone()) };
+        return Ok(vec![Job { source, destination: Ok(destination) }]);
     }
     if inputs.iter().any(|input| is_standard_stream(input)) {
         bail!("standard input has no name to mirror: give it alone, with a file as the output");

@@ -19,6 +19,7 @@ use jobs::{Destination, Job};
 use messages::Failure;
 use spirv_stow::Validation;
 use std::io::IsTerminal;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 pub fn run() -> ExitCode {
@@ -55,7 +56,8 @@ fn transform(arguments: &Transform) -> bool {
     match options.validation {
         Validation::Default if arguments.isolate_validator => options.validation = isolation::validation(),
         Validation::Default => {
-            isolation::restart_on_death(arguments.common.inputs.iter().all(|input| input.is_dir() || input.is_file()))
+            let can_be_reread = |input: &PathBuf| input.metadata().is_ok_and(|found| found.is_dir() || found.is_file());
+            isolation::restart_on_death(arguments.common.inputs.iter().all(can_be_reread))
         }
         _ => {}
     }

@@ -11,6 +11,7 @@ mod decorations;
 mod editor;
 mod handles;
 mod interfaces;
+mod intern;
 mod locals;
 mod merge_types;
 mod order;

@@ -14,6 +14,7 @@ mod roots;
 mod signatures;
 mod successors;
 mod twins;
+mod values;
 
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{self, Census, Edits};

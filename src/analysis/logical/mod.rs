@@ -2,10 +2,13 @@
 //!
 //! Images and samplers count as pointers to their descriptors, since Vulkan restricts them alike.
 
+mod accesses;
+mod arguments;
 mod arithmetic;
 mod model;
 mod origins;
 mod places;
+mod roots;
 mod webs;
 
 pub use arithmetic::Offset;

@@ -1,8 +1,10 @@
 //! The solved analysis, and what it can be asked.
 
 use super::Places;
+use super::accesses::texel_step;
 use super::arithmetic::Arithmetic;
-use super::model::{Logical, Opening, texel_step};
+use super::model::Logical;
+use super::roots::Opening;
 use crate::analysis::flow::{Flow, Node, Origin, Site, Slots};
 use crate::diag::Result;
 use crate::ir::{Capability, Chain, Id, Index, Instruction, InstructionExt, Op, StorageClass, Type};

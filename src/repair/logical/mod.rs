@@ -19,6 +19,7 @@ mod flat_offsets;
 mod forms;
 mod memory;
 mod plan;
+mod ports;
 mod refusals;
 mod rewrite;
 mod rows;

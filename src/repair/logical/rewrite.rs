@@ -1,17 +1,16 @@
-//! The state of the function at hand, its variables and its parameters.
+//! The state of the function at hand, its values and its variables.
 
 use super::forms::Forms;
 use super::plan::Plan;
 use super::value::{Choice, Located, Native, Value, deferred_image};
-use crate::analysis::flow::{Instance, Node, Origin, Role};
-use crate::analysis::logical::{Place, RootId, Shape, Source};
+use crate::analysis::flow::{Instance, Node, Origin};
+use crate::analysis::logical::{Place, RootId, Source};
 use crate::diag::{Diagnostic, Result};
 use crate::edit::{Body, Editor};
-use crate::ir::{
-    Chain, Decoration, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, Pointer, is_cast, is_chain,
-};
+use crate::ir::{Chain, Decoration, Defs, Id, Ids, Instruction, InstructionExt, Op, Operand, is_cast, is_chain};
 use crate::repair::carriers::{Carriers, Port};
 use crate::repair::lowering::Lowering;
+use crate::repair::values::Values;
 use bumpalo::Bump;
 
 /// Without an instance, it rewrites the module-scope variables.
@@ -20,8 +19,7 @@ pub struct Rewriter<'e, 'p, 'i, 'm> {
     pub forms: Forms,
     pub body: Body<'e, 'i, 'm>,
     pub instance: Option<Instance>,
-    /// By the analysis's numbers for them.
-    values: Vec<Option<Value<'p, 'm>>>,
+    values: Values<Value<'p, 'm>>,
     pub arena: &'p Bump,
     /// By origin: the choices of a pointer that has no other.
     pub only_choices: &'p [Choice],
@@ -33,7 +31,7 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
         body.loads_only_descriptors = plan.request.rules.is_strict();
         let only = |number| Choice { origin: Origin(number as u32), case: 0 };
         let only_choices = arena.alloc_slice_fill_with(plan.origins.places.bound(), only);
-        let values = Vec::with_capacity(plan.origins.flow.graph.nodes().len());
+        let values = Values::new(&plan.origins.flow);
         Self { plan, forms: Forms::new(plan), body, instance: None, values, arena, only_choices }
     }
 
@@ -78,18 +76,13 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
     /// What an instruction has made of an id so far.
     #[inline(always)]
     pub fn defined(&self, id: Id) -> Option<&Value<'p, 'm>> {
-        self.values.get(self.plan.origins.flow.value_number(id)?)?.as_ref()
+        self.values.get(&self.plan.origins.flow, id)
     }
 
     #[inline(always)]
     pub fn define(&mut self, id: Id, value: Value<'p, 'm>) {
-        let Some(number) = self.plan.origins.flow.value_number(id) else { return };
-        while self.values.len() <= number {
-            self.values.push(None);
-        }
-        let value = self.values[number].insert(value);
-        if self.plan.has_non_uniform
-            && let Value::One(pointer) = value
+        if let Some(Value::One(pointer)) = self.values.insert(&self.plan.origins.flow, id, value)
+            && self.plan.has_non_uniform
         {
             pointer.is_non_uniform |= self.body.editor.index.has(id, Decoration::NonUniform);
         }
@@ -202,6 +195,29 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
         Ok(())
     }
 
+    #[inline(never)]
+    fn rarer_instruction(&mut self, inst: &'m Instruction, result: Option<Node>) -> Result<()> {
+        match (inst.op(), result) {
+            (Op::Variable, _) => self.variable(inst).map(|variable| self.body.push(variable)),
+            (Op::Undef, _) => Ok(()),
+            (Op::CompositeConstruct | Op::CompositeInsert | Op::CompositeExtract | Op::CopyLogical, _) => {
+                self.composite(inst)
+            }
+            (Op::CopyObject, _) if self.plan.origins.flow.is_aggregate(inst.ty()) => self.composite(inst),
+            (Op::CopyObject, Some(node)) if self.node(inst.id_at(0)).is_none() => self.view(inst, node),
+            (op, Some(node))
+                if self.plan.origins.flow.slots.is_leaf(inst.ty())
+                    && (op == Op::ImageTexelPointer || is_cast(op) && self.node(inst.id_at(0)).is_some()) =>
+            {
+                self.derive(inst, node)
+            }
+            (Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff, _) => self.compare(inst),
+            (Op::CopyMemory, _) if inst.ids_from(0).take(2).all(|id| self.node(id).is_some()) => self.copy_memory(inst),
+            _ if self.body.editor.is_informative(inst) => self.mention(inst),
+            _ => self.access(inst),
+        }
+    }
+
     /// Debug information can name a whole variable or a real pointer. Otherwise the variable that
     /// it describes is left without a location, as after optimization.
     fn mention(&mut self, inst: &'m Instruction) -> Result<()> {
@@ -239,59 +255,6 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
             .filter(|place| value.choices.len() == 1 && !value.is_real && place.is_whole())?;
         self.base(place.root).ok().map(|base| base.id)
     }
-
-    /// The origin of a parameter that stands for a variable, if `node` is one.
-    #[inline]
-    fn formal(&self, node: Node) -> Option<(Origin, &'p Place)> {
-        let graph = &self.plan.origins.flow.graph;
-        let origin = *(graph.info(node).role == Role::Direct).then(|| graph.origins(node).first())??;
-        Some((origin, self.plan.origins.places.get(origin)?))
-    }
-
-    /// The variable, or the whole that a part lies in, and the part's indices.
-    fn split_for_formal(&mut self, value: Id, formal: &Place, carriers: Carriers, parts: &mut Ids) -> Result<()> {
-        let (places, argument) = (&self.plan.origins.places, self.one(value)?);
-        if places.root(formal.root).source == Source::HandleParameter {
-            parts.push(self.handle(&argument)?);
-            return Ok(());
-        }
-        let Some(place) =
-            places.get(argument.origin()).filter(|place| !argument.is_real && (!formal.is_whole() || place.is_whole()))
-        else {
-            parts.push(self.native_as(&argument, carriers.ty(0))?);
-            return Ok(());
-        };
-        let base = match argument.native.filter(|_| places.root(place.root).source == Source::Opaque) {
-            Some(native) => native,
-            None => self.base(place.root)?,
-        };
-        if base.ty != carriers.ty(0) {
-            return Err(Diagnostic::unsupported(
-                "type-mismatch",
-                "the argument's pointer type is a duplicate of the parameter's, with other decorations",
-            ));
-        }
-        parts.push(base.id);
-        self.integers(&argument, Shape { tagged: false, indices: formal.indices }, parts)
-    }
-
-    fn has_other_pointer_parameters(&self) -> bool {
-        let parameters = self.instance.into_iter().flat_map(|own| &self.plan.origins.flow.function(own).parameters);
-        parameters.filter(|parameter| self.node(parameter.id()).is_some()).count() > 1
-    }
-
-    /// Declarations are assumed not to alias, so what a parameter could alias must now say so itself.
-    fn inherit_aliased(&mut self, parameter: Id, node: Node) {
-        let index = self.body.editor.index;
-        if !index.has(parameter, Decoration::Aliased) {
-            return;
-        }
-        for root in self.plan.places(node).map(|place| self.plan.origins.places.root(place.root)) {
-            if root.owner.is_none() && !index.has(root.id, Decoration::Restrict) {
-                self.body.editor.flag(root.id, Decoration::Aliased);
-            }
-        }
-    }
 }
 
 impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
@@ -301,61 +264,19 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
 
     fn enter(&mut self, instance: Instance) {
         self.instance = Some(instance);
-        self.values.truncate(self.plan.origins.flow.global_values());
+        self.values.leave_function(&self.plan.origins.flow);
     }
 
     fn carriers(&mut self, node: Node, ty: Id) -> Result<Carriers> {
-        let Some((_, formal)) = self.formal(node) else {
-            if !self.plan.origins.flow.slots.is_leaf(ty) || !self.plan.is_lowered(node) {
-                return self.stored_type(ty, Some(node)).map(Carriers::Itself);
-            }
-            let Shape { tagged, indices } = Forms::own_shape(self.plan, node);
-            return Ok(Carriers::Indices { integer: self.body.editor.uint_type(), tagged, indices });
-        };
-        let root = self.plan.origins.places.root(formal.root);
-        let whole @ Pointer { pointee, .. } = self.forms.pointer(self.plan, self.body.editor, root.whole)?;
-        let editor = &mut *self.body.editor;
-        let base = if root.source == Source::HandleParameter { pointee } else { editor.pointer_type_like(ty, whole) };
-        Ok(match formal.is_whole() {
-            true => Carriers::Itself(base),
-            false => Carriers::Part { base, integer: editor.uint_type(), indices: formal.indices },
-        })
+        self.carriers_of(node, ty)
     }
 
     fn split(&mut self, value: Id, port: &Port, parts: &mut Ids) -> Result<()> {
-        match port.carriers {
-            Carriers::Indices { tagged, indices, .. } => {
-                let value = self.one(value)?;
-                self.integers(&value, Shape { tagged, indices }, parts)
-            }
-            _ if let Some((_, formal)) = self.formal(port.node) => {
-                self.split_for_formal(value, formal, port.carriers, parts)
-            }
-            _ => self.stored(value, Some(port.node), port.carriers.ty(0)).map(|stored| parts.push(stored)),
-        }
+        self.split_at(value, port, parts)
     }
 
     fn bind(&mut self, value: Id, port: &Port, parts: &[Id]) -> Result<()> {
-        let bound = match port.carriers {
-            Carriers::Indices { tagged, indices, .. } => {
-                self.inherit_aliased(value, port.node);
-                Value::One(self.of_integers(port.node, Shape { tagged, indices }, parts))
-            }
-            _ if let Some((origin, formal)) = self.formal(port.node) => {
-                let base = Native { id: parts[0], ty: port.carriers.ty(0) };
-                self.forms.bases[formal.root.number()] = Some(base);
-                // Two parts of one variable were distinct; two parameters for all of it are not.
-                if !formal.is_whole() && self.has_other_pointer_parameters() {
-                    self.body.editor.flag(base.id, Decoration::Aliased);
-                }
-                let (native, indices) = (formal.is_whole().then_some(base), self.keep(&parts[1..]));
-                Value::One(Located { native, indices, ..self.at(origin) })
-            }
-            _ if self.plan.origins.flow.slots.is_leaf(port.declared) => Value::One(self.real(port.node, parts[0])?),
-            _ => Value::Aggregate(Native { id: parts[0], ty: port.carriers.ty(0) }),
-        };
-        self.define(value, bound);
-        Ok(())
+        self.bind_at(value, port, parts)
     }
 
     fn is_optional(&self, inst: &Instruction) -> bool {
@@ -384,31 +305,6 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
                 Ok(())
             }
             _ => self.rarer_instruction(inst, result),
-        }
-    }
-}
-
-impl<'m> Rewriter<'_, '_, '_, 'm> {
-    #[inline(never)]
-    fn rarer_instruction(&mut self, inst: &'m Instruction, result: Option<Node>) -> Result<()> {
-        match (inst.op(), result) {
-            (Op::Variable, _) => self.variable(inst).map(|variable| self.body.push(variable)),
-            (Op::Undef, _) => Ok(()),
-            (Op::CompositeConstruct | Op::CompositeInsert | Op::CompositeExtract | Op::CopyLogical, _) => {
-                self.composite(inst)
-            }
-            (Op::CopyObject, _) if self.plan.origins.flow.is_aggregate(inst.ty()) => self.composite(inst),
-            (Op::CopyObject, Some(node)) if self.node(inst.id_at(0)).is_none() => self.view(inst, node),
-            (op, Some(node))
-                if self.plan.origins.flow.slots.is_leaf(inst.ty())
-                    && (op == Op::ImageTexelPointer || is_cast(op) && self.node(inst.id_at(0)).is_some()) =>
-            {
-                self.derive(inst, node)
-            }
-            (Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff, _) => self.compare(inst),
-            (Op::CopyMemory, _) if inst.ids_from(0).take(2).all(|id| self.node(id).is_some()) => self.copy_memory(inst),
-            _ if self.body.editor.is_informative(inst) => self.mention(inst),
-            _ => self.access(inst),
         }
     }
 }

@@ -168,7 +168,7 @@ impl<'a, 'i, 'm> Plan<'a, 'i, 'm> {
         for node in members() {
             let (classes, numeric) = &mut facts[web(node)];
             *classes = classes.union(self.origins.classes(node));
-            *numeric |= is_integer(node) || graph.origins(node).iter().any(|&origin| origin == Address::ZERO);
+            *numeric |= is_integer(node) || graph.origins(node).contains(&Address::ZERO);
             if self.pointer_bits < 64 && classes.is_mixed() {
                 return Err(self.no_room(node));
             }

@@ -14,14 +14,15 @@ use crate::ir::{
 };
 use crate::repair::carriers::{Carriers, Port};
 use crate::repair::lowering::Lowering;
+use crate::repair::values::Values;
 
 /// Without an instance, it rewrites the module-scope constants and variables.
 pub struct Rewriter<'e, 'p, 'i, 'm> {
     pub plan: &'p Plan<'p, 'i, 'm>,
     pub body: Body<'e, 'i, 'm>,
     pub instance: Option<Instance>,
-    /// The pointers that are no longer as declared, by the analysis's numbers for them.
-    forms: Vec<Option<Form>>,
+    /// The pointers that are no longer as declared.
+    forms: Values<Form>,
     /// What has become of declared types, or 0; and of pointer types in each class.
     pub settled_types: IdMap<Id>,
     pub types_in_class: NearMap<StorageClass, Id>,
@@ -29,8 +30,7 @@ pub struct Rewriter<'e, 'p, 'i, 'm> {
 
 impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
     pub fn new(plan: &'p Plan<'p, 'i, 'm>, editor: &'e mut Editor<'i, 'm>) -> Self {
-        let (forms, (settled_types, types_in_class)) =
-            (Vec::with_capacity(plan.origins.flow.graph.nodes().len()), Default::default());
+        let (forms, (settled_types, types_in_class)) = (Values::new(&plan.origins.flow), Default::default());
         Self { plan, body: Body::new(editor), instance: None, forms, settled_types, types_in_class }
     }
 
@@ -67,16 +67,7 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
 
     #[inline(always)]
     fn defined(&self, value: Id) -> Option<Form> {
-        *self.forms.get(self.plan.origins.flow.value_number(value)?)?
-    }
-
-    #[inline(always)]
-    fn set_form(&mut self, value: Id, form: Form) {
-        let Some(number) = self.plan.origins.flow.value_number(value) else { return };
-        while self.forms.len() <= number {
-            self.forms.push(None);
-        }
-        self.forms[number] = Some(form);
+        self.forms.get(&self.plan.origins.flow, value).copied()
     }
 
     #[inline(always)]
@@ -180,7 +171,7 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
             Form::Typed { id, ty, class, .. } => Form::Typed { id, ty, class, nullable: classes.nullable },
             other => other,
         };
-        self.set_form(inst.id(), form);
+        self.forms.insert(&self.plan.origins.flow, inst.id(), form);
     }
 
     fn variable(&mut self, inst: &'m Instruction) -> Result<()> {
@@ -205,7 +196,11 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
         }
         self.put(Op::Variable, ty, inst.id(), operands);
         if self.is_open(inst.ty()) || ty != self.settled(inst.ty()) {
-            self.set_form(inst.id(), Form::Typed { id: inst.id(), ty, class: pointer.class, nullable: false });
+            self.forms.insert(
+                &self.plan.origins.flow,
+                inst.id(),
+                Form::Typed { id: inst.id(), ty, class: pointer.class, nullable: false },
+            );
         }
         Ok(())
     }
@@ -308,7 +303,7 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
 
     fn enter(&mut self, instance: Instance) {
         self.instance = Some(instance);
-        self.forms.truncate(self.plan.origins.flow.global_values());
+        self.forms.leave_function(&self.plan.origins.flow);
     }
 
     fn carriers(&mut self, node: Node, ty: Id) -> Result<Carriers> {
@@ -339,7 +334,7 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
             (&[tag, address], _) => Form::Tagged { tag, address, classes },
             _ => Form::Null,
         };
-        self.set_form(value, form);
+        self.forms.insert(&self.plan.origins.flow, value, form);
         Ok(())
     }
 
