@@ -33,7 +33,9 @@ pub fn emit<'e, 'i: 'e, 'm: 'i>(
     let mut instances = vec![SmallVec::<[Instance; 2]>::new(); originals.len()];
     flow.instances().for_each(|instance| instances[flow.position(instance)].push(instance));
     let (mut writer, mut cloner, mut twins) = (Writer::new(lowering, flow), Cloner::new(flow.index), Twins::default());
-    let (mut functions, mut written) = (Successors::new(flow.index.module), Vec::new());
+    let alone = instances.iter().filter(|own| own.len() == 1).count();
+    let mut functions = Successors::new(flow.index.module, flow.instance_count() - alone, alone);
+    let mut written = Vec::new();
     let mut variants = Vec::with_capacity(flow.instance_count());
     for &position in bottom_up {
         let original = &originals[position];

@@ -28,7 +28,7 @@ impl Signatures {
         let count = flow.instance_count();
         Self {
             by_instance: vec![Signature::default(); count],
-            parameters: Vec::with_capacity(4 * count),
+            parameters: Vec::with_capacity(count),
             returned: Vec::new(),
         }
     }

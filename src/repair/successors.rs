@@ -59,13 +59,13 @@ fn take_run<T>(all: &mut [T], run: Range<u32>, empty: impl Fn() -> T) -> impl It
 }
 
 impl Successors {
-    pub fn new(module: &Module) -> Self {
-        let count = module.functions.len();
+    /// Given how many instances share their function with others, and how many are alone.
+    pub fn new(module: &Module, several: usize, alone: usize) -> Self {
         Self {
-            fates: vec![Fate::Removed; count],
-            parameters: Vec::with_capacity(4 * count),
-            blocks: Vec::with_capacity(8 * count),
-            functions: Vec::with_capacity(4 * count),
+            fates: vec![Fate::Removed; module.functions.len()],
+            parameters: Vec::with_capacity(alone),
+            blocks: Vec::with_capacity(alone),
+            functions: Vec::with_capacity(several),
             census: Census::new(module.header.bound),
         }
     }

@@ -1,16 +1,18 @@
 //! What has become of each value that holds pointers, in the function at hand and at module scope.
 
-use crate::analysis::flow::Flow;
+use crate::analysis::flow::{Flow, Instance};
 use crate::ir::Id;
 
 /// By the analysis's numbers for them.
 pub struct Values<T>(Vec<Option<T>>);
 
-impl<T> Values<T> {
-    pub fn new(flow: &Flow) -> Self {
-        Self(Vec::with_capacity(flow.graph.nodes().len()))
+impl<T> Default for Values<T> {
+    fn default() -> Self {
+        Self(Vec::new())
     }
+}
 
+impl<T> Values<T> {
     #[inline(always)]
     pub fn get(&self, flow: &Flow, id: Id) -> Option<&T> {
         self.0.get(flow.value_number(id)?)?.as_ref()
@@ -27,7 +29,8 @@ impl<T> Values<T> {
     }
 
     /// Forgets all but the module-scope ones.
-    pub fn leave_function(&mut self, flow: &Flow) {
+    pub fn enter(&mut self, flow: &Flow, instance: Instance) {
         self.0.truncate(flow.global_values());
+        self.0.reserve(flow.index.function_size(flow.position(instance)));
     }
 }

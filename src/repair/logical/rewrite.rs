@@ -31,8 +31,7 @@ impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
         body.loads_only_descriptors = plan.request.rules.is_strict();
         let only = |number| Choice { origin: Origin(number as u32), case: 0 };
         let only_choices = arena.alloc_slice_fill_with(plan.origins.places.bound(), only);
-        let values = Values::new(&plan.origins.flow);
-        Self { plan, forms: Forms::new(plan), body, instance: None, values, arena, only_choices }
+        Self { plan, forms: Forms::new(plan), body, instance: None, values: Values::default(), arena, only_choices }
     }
 
     #[inline(always)]
@@ -264,7 +263,7 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
 
     fn enter(&mut self, instance: Instance) {
         self.instance = Some(instance);
-        self.values.leave_function(&self.plan.origins.flow);
+        self.values.enter(&self.plan.origins.flow, instance);
     }
 
     fn carriers(&mut self, node: Node, ty: Id) -> Result<Carriers> {

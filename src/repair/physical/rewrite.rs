@@ -30,7 +30,7 @@ pub struct Rewriter<'e, 'p, 'i, 'm> {
 
 impl<'e, 'p, 'i, 'm> Rewriter<'e, 'p, 'i, 'm> {
     pub fn new(plan: &'p Plan<'p, 'i, 'm>, editor: &'e mut Editor<'i, 'm>) -> Self {
-        let (forms, (settled_types, types_in_class)) = (Values::new(&plan.origins.flow), Default::default());
+        let (forms, settled_types, types_in_class) = Default::default();
         Self { plan, body: Body::new(editor), instance: None, forms, settled_types, types_in_class }
     }
 
@@ -303,7 +303,7 @@ impl<'e, 'i: 'e, 'm: 'i> Lowering<'e, 'i, 'm> for Rewriter<'e, '_, 'i, 'm> {
 
     fn enter(&mut self, instance: Instance) {
         self.instance = Some(instance);
-        self.forms.leave_function(&self.plan.origins.flow);
+        self.forms.enter(&self.plan.origins.flow, instance);
     }
 
     fn carriers(&mut self, node: Node, ty: Id) -> Result<Carriers> {

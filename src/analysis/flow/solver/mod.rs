@@ -90,7 +90,7 @@ impl<'i, 'm> Flow<'i, 'm> {
             call_numbers: IdMap::default(),
             unbound: Vec::new(),
             outdated: VecDeque::new(),
-            unconstrained: Vec::with_capacity(size),
+            unconstrained: Vec::new(),
             has_instance: vec![false; index.module.functions.len()],
             cloned: 0,
             has_dead_instances: false,
@@ -200,6 +200,7 @@ impl<'i, 'm> Flow<'i, 'm> {
             self.cloned += self.index.function_size(function);
         }
         self.add_nodes(code.id(), code.return_type(), Some(instance), Role::Scalar);
+        self.unconstrained.reserve(self.index.function_size(function));
         code.parameters.iter().for_each(|parameter| _ = self.add_value(instance, parameter));
         for block in &code.blocks {
             for inst in &block.instructions {
