@@ -79,9 +79,9 @@ impl Sections {
             }
             self.pending.push(inst);
             if is_block_terminator(op) {
-                // Draining gives each block an exact allocation and keeps the scratch space.
                 // Many functions have one block, or one parameter, and the first growth would make room for four.
                 function.blocks.reserve_exact(function.blocks.is_empty().into());
+                // Draining gives each block an exact allocation and keeps the scratch space.
                 function
                     .blocks
                     .push(Block { label: self.label.take(), instructions: self.pending.drain(..).collect() });

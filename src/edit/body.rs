@@ -120,14 +120,10 @@ impl<'e, 'i, 'm> Body<'e, 'i, 'm> {
     #[inline(always)]
     pub fn push(&mut self, inst: Instruction) {
         self.editor.spend(1);
-        let needs_care = inst.is_extended() || inst.is_line() || makes_handle(self.editor, &inst);
-        // Each arm builds it anew, so that the common one can do so in its place.
-        let Instruction { class, result_type, result_id, operands } = inst;
-        if needs_care || !self.handles.is_empty() || self.instructions.len() == self.instructions.capacity() {
-            self.push_with_care(Instruction { class, result_type, result_id, operands })
-        } else {
-            self.instructions.push(Instruction { class, result_type, result_id, operands })
+        if inst.is_extended() || inst.is_line() || !self.handles.is_empty() || makes_handle(self.editor, &inst) {
+            return self.push_with_care(inst);
         }
+        self.instructions.push(inst)
     }
 
     /// Follows debug scopes, and makes images again where they are out of reach.

@@ -145,7 +145,10 @@ impl<'a, 'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'a, 'i, 'm, L> {
 
     fn plan_phis(&mut self, instance: Instance, original: &'m Function) -> Result<()> {
         let Phis { ports, incoming, outgoing, reachable } = &mut self.phis;
-        (_, _, _, *reachable) = (ports.clear(), incoming.clear(), outgoing.clear(), None);
+        ports.clear();
+        incoming.clear();
+        outgoing.clear();
+        *reachable = None;
         for phi in original.body().filter(|inst| inst.op() == Op::Phi) {
             if let Some(node) = self.flow.node(Some(instance), phi.id()) {
                 let port = self.lowering.port(node, phi.ty())?;
