@@ -26,8 +26,6 @@ pub fn read(source: &Source) -> Result<Vec<u8>> {
         }),
     }
     .context("cannot read the input")?;
-    #[cfg(target_os = "linux")]
-    super::heap::prepare_for(bytes.len());
     Ok(bytes)
 }
 
