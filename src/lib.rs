@@ -44,6 +44,7 @@ pub use profile::{Pass, Profile, TargetEnv};
 pub use rspirv;
 
 use codec::Input;
+use std::borrow::Cow;
 
 #[cfg(doctest)]
 #[doc = concat!(include_str!("../README.md"), include_str!("../docs/recipes.md"))]
@@ -77,12 +78,12 @@ pub fn reencode(words: &[u32]) -> Result<Vec<u32>, Diagnostic> {
     codec::write(&codec::read(words)?)
 }
 
-fn words_of(bytes: &[u8], options: &Options) -> Result<Vec<u32>, Diagnostic> {
+fn words_of<'a>(bytes: &'a [u8], options: &Options) -> Result<Cow<'a, [u32]>, Diagnostic> {
     match codec::decode(bytes)? {
         Input::Words(words) => Ok(words),
         Input::Assembly(text, version) => {
             let version = version.or(options.target_env.map(TargetEnv::version)).unwrap_or(ir::Version::LATEST);
-            tools::assemble(&text, TargetEnv::universal(version))
+            tools::assemble(&text, TargetEnv::universal(version)).map(Cow::Owned)
         }
     }
 }

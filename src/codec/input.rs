@@ -6,7 +6,7 @@ use crate::limits;
 use std::borrow::Cow;
 
 pub enum Input<'a> {
-    Words(Vec<u32>),
+    Words(Cow<'a, [u32]>),
     /// Assembly, and the version that its `; Version:` comment gives.
     Assembly(Cow<'a, str>, Option<Version>),
 }
@@ -27,7 +27,9 @@ pub fn decode(bytes: &[u8]) -> Result<Input<'_>> {
             let message = format!("the module is truncated: its {} bytes are not a whole number of words", bytes.len());
             return Err(Diagnostic::bad_input("truncated", message));
         }
-        return Ok(Input::Words(words.iter().map(|&word| u32::from_le_bytes(word)).collect()));
+        let in_place = bytemuck::try_cast_slice(bytes).ok().filter(|_| cfg!(target_endian = "little"));
+        let copy = || words.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        return Ok(Input::Words(in_place.map_or_else(copy, Cow::Borrowed)));
     }
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     let mut tokens = text.lines().flat_map(|line| line.split(';').next()).flat_map(str::split_whitespace);

@@ -1,15 +1,18 @@
 //! Which ids the functions use and define.
 
+use super::Pruner;
 use crate::ir::{Block, BlockExt, Function, FunctionExt, Id, IdMap, Instruction, InstructionExt, Module};
 
 pub struct Census {
-    pub(super) used: IdMap<bool>,
+    used: IdMap<bool>,
+    /// It has read the operands of what it pruned, which spares a second reading.
+    pub pruner: Pruner,
     pub(super) defined: IdMap<bool>,
 }
 
 impl Census {
     pub fn new(bound: Id) -> Self {
-        Self { used: IdMap::new(bound), defined: IdMap::new(bound) }
+        Self { used: IdMap::new(bound), pruner: Pruner::default(), defined: IdMap::new(bound) }
     }
 
     pub fn of(module: &Module) -> Self {
@@ -20,25 +23,26 @@ impl Census {
 
     /// It costs least while the function is still in the cache.
     pub fn add(&mut self, function: &Function) {
-        let def = function.def.iter().flat_map(|def| def.uses());
-        self.add_parts(function.id(), def, &function.parameters, &function.blocks);
+        function.for_each(|inst| self.count(inst));
     }
 
-    /// The same of a function that is given by its id, its types and the rest.
-    pub fn add_parts(
-        &mut self,
-        id: Id,
-        types: impl IntoIterator<Item = Id>,
-        parameters: &[Instruction],
-        blocks: &[Block],
-    ) {
+    /// The same of a function whose blocks have been through [`Self::pruner`].
+    pub fn add_pruned(&mut self, id: Id, types: [Id; 2], parameters: &[Instruction], blocks: &[Block]) {
         self.defined[id] = true;
         types.into_iter().for_each(|ty| self.used[ty] = true);
         parameters.iter().for_each(|parameter| self.count(parameter));
         for block in blocks {
             self.defined[block.id()] = true;
-            block.instructions.iter().for_each(|inst| self.count(inst));
+            block.instructions.iter().filter_map(|inst| inst.result_id).for_each(|id| self.defined[id] = true);
         }
+    }
+
+    pub(super) fn uses(&self, global: Id) -> bool {
+        self.used[global] || self.pruner.has_needed(global)
+    }
+
+    pub(super) fn add_use(&mut self, id: Id) {
+        self.used[id] = true;
     }
 
     #[inline(always)]

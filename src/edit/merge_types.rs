@@ -27,13 +27,13 @@ pub fn replace_types(module: &mut Module, census: &mut Census, mut replacements:
     order_globals(module);
     // The code is then walked once for both, if it names any of them.
     replacements.extend(take_equal_types(module));
-    let named: Vec<Id> = replacements.iter().filter(|&(&old, _)| census.used[old]).map(|(_, &new)| new).collect();
+    let named: Vec<Id> = replacements.iter().filter(|&(&old, _)| census.uses(old)).map(|(_, &new)| new).collect();
     if named.is_empty() {
         module.for_each_outside_functions(substitution(&replacements));
     } else {
         substitute(module, &replacements);
     }
-    named.into_iter().for_each(|new| census.used[new] = true);
+    named.into_iter().for_each(|new| census.add_use(new));
 }
 
 /// Deletes each type that equals an earlier one, and says which that is.

@@ -18,7 +18,7 @@ fn bound_operands(inst: &Instruction) -> usize {
 pub fn order_globals(module: &mut Module) {
     let mut waiting: Vec<Option<Instruction>> =
         std::mem::take(&mut module.types_global_values).into_iter().map(Some).collect();
-    let mut positions = IdMap::<Option<usize>>::new(module.header.bound);
+    let mut positions = IdMap::<Option<usize>>::default();
     for (position, inst) in waiting.iter().flatten().enumerate() {
         positions[inst.id()] = inst.result_id.map(|_| position);
     }

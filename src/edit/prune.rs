@@ -1,6 +1,6 @@
 //! Removes the scaffolding that a rewrite turned out not to need.
 
-use crate::ir::{Block, IdMap, Instruction, InstructionExt, Op};
+use crate::ir::{Block, Id, IdMap, Instruction, InstructionExt, Op};
 
 /// Whether all that an opcode does is give its result.
 #[inline(always)]
@@ -57,11 +57,12 @@ pub struct Pruner {
 const SPARE: u32 = 1 << 31;
 
 impl Pruner {
+    pub fn new(bound: Id) -> Self {
+        Self { marks: IdMap::new(bound), ..Self::default() }
+    }
+
     /// Deletes the pure `optional` instructions that nothing else needs, cycles of phis included.
     pub fn prune(&mut self, blocks: &mut [Block], optional: impl Fn(&Instruction) -> bool) {
-        if !blocks.iter().any(|block| block.instructions.iter().any(|inst| is_pure(inst.op()) && optional(inst))) {
-            return;
-        }
         self.round += 1;
         let (marks, spares, needed_mark, mut revived) = (&mut self.marks, &mut self.spares, self.round, Vec::new());
         spares.clear();
@@ -75,6 +76,7 @@ impl Pruner {
                 }
                 let mut needed = Some(inst);
                 while let Some(inst) = needed {
+                    marks[inst.ty()] = needed_mark;
                     for id in inst.ids_from(0) {
                         let mark = std::mem::replace(&mut marks[id], needed_mark);
                         if mark >= SPARE {
@@ -91,5 +93,10 @@ impl Pruner {
             // Taking the marks leaves no spare for the next function to find.
             blocks[run[0].0].instructions.retain(|inst| std::mem::take(&mut marks[inst.id()]) < SPARE);
         }
+    }
+
+    /// Whether anything that has been left uses this module-scope id.
+    pub fn has_needed(&self, global: Id) -> bool {
+        self.marks[global] != 0
     }
 }

@@ -32,23 +32,23 @@ pub fn sweep(module: &mut Module, optional: impl Fn(&Instruction) -> bool) {
 }
 
 /// The same, given the census of the module's functions.
-pub fn sweep_counted(module: &mut Module, census: Census, optional: impl Fn(&Instruction) -> bool) {
+pub fn sweep_counted(module: &mut Module, mut census: Census, optional: impl Fn(&Instruction) -> bool) {
     let mut unneeded = IdMap::<Option<&Instruction>>::default();
     for inst in module.types_global_values.iter().filter(|inst| inst.result_id.is_some() && optional(inst)) {
         unneeded[inst.id()] = Some(inst);
     }
-    let Census { mut used, mut defined } = census;
+    let mut defined = std::mem::take(&mut census.defined);
     let only_mentions = |op: Op| {
         matches!(op, Op::Name | Op::MemberName | Op::TypeForwardPointer | Op::EntryPoint) || op.is_annotation()
     };
     for inst in module.global_inst_iter().chain(module.asides.values().flatten()) {
         defined[inst.id()] = true;
         if !only_mentions(inst.op()) && unneeded[inst.id()].is_none() {
-            inst.uses().for_each(|id| used[id] = true);
+            inst.uses().for_each(|id| census.add_use(id));
         }
     }
     let mut pending: Vec<_> =
-        module.types_global_values.iter().map(InstructionExt::id).filter(|&id| used[id]).collect();
+        module.types_global_values.iter().map(InstructionExt::id).filter(|&id| census.uses(id)).collect();
     for inst in &module.annotations {
         pending.extend(inst.decoration().into_iter().flat_map(|_| inst.ids_from(1)));
     }

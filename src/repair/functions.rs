@@ -77,7 +77,7 @@ pub fn emit<'e, 'i: 'e, 'm: 'i>(
             }
         }
     }
-    Ok(Emitted { functions, variants })
+    Ok(Emitted { functions: functions.finish(writer.pruner), variants })
 }
 
 /// How `--explain` names a variant.

@@ -65,13 +65,14 @@ pub struct Writer<'a, 'i, 'm, L> {
     has_phis: bool,
     phis: Phis<'m>,
     draft: Draft,
-    pruner: Pruner,
+    pub pruner: Pruner,
     slots: Slots,
 }
 
 impl<'a, 'e, 'i: 'e, 'm: 'i, L: Lowering<'e, 'i, 'm>> Writer<'a, 'i, 'm, L> {
     pub fn new(lowering: &'a mut L, flow: &'a Flow<'i, 'm>) -> Self {
-        let (has_phis, (phis, draft, pruner, slots)) = (flow.index.has_opcode(|op| op == Op::Phi), Default::default());
+        let (has_phis, (phis, draft, slots)) = (flow.index.has_opcode(|op| op == Op::Phi), Default::default());
+        let pruner = Pruner::new(flow.index.module.header.bound);
         Self { lowering, signatures: Signatures::new(flow), flow, has_phis, phis, draft, pruner, slots }
     }
 

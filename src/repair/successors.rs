@@ -1,6 +1,6 @@
 //! What becomes of each of the module's functions, held until the analysis lets go of them.
 
-use crate::edit::{Census, harvest};
+use crate::edit::{Census, Pruner, harvest};
 use crate::ir::{Block, Function, FunctionExt, Id, Instruction, InstructionExt, Module, Op, Operand, instruction};
 use std::ops::Range;
 
@@ -78,7 +78,7 @@ impl Successors {
     /// For a function's only instance, which can do without a new [`Function`].
     pub fn refill(&mut self, position: usize, original: &Function, draft: &mut Draft) {
         let &mut Draft { result, ty, ref mut parameters, ref mut blocks } = draft;
-        self.census.add_parts(original.id(), [result, ty], parameters, blocks);
+        self.census.add_pruned(original.id(), [result, ty], parameters, blocks);
         let (parameters, blocks) = (append(&mut self.parameters, parameters), append(&mut self.blocks, blocks));
         self.fates[position] = Fate::Refilled { result, ty, parameters, blocks };
     }
@@ -86,6 +86,12 @@ impl Successors {
     pub fn replace(&mut self, position: usize, variants: &mut Vec<Function>) {
         variants.iter().for_each(|function| self.census.add(function));
         self.fates[position] = Fate::Replaced(append(&mut self.functions, variants));
+    }
+
+    /// Takes the pruner that the drafts went through.
+    pub fn finish(mut self, pruner: Pruner) -> Self {
+        self.census.pruner = pruner;
+        self
     }
 
     /// Gives the census of the functions that the module then has.

@@ -87,7 +87,7 @@ impl<'i, 'm> Flow<'i, 'm> {
             instances: Vec::with_capacity(4 * index.module.functions.len()),
             calls: Vec::with_capacity(4 * index.calls().count()),
             callees: Vec::with_capacity(4 * index.calls().count()),
-            call_numbers: IdMap::default(),
+            call_numbers: IdMap::new(index.module.header.bound),
             unbound: Vec::new(),
             outdated: VecDeque::new(),
             unconstrained: Vec::new(),
