@@ -6,9 +6,10 @@ mod measure;
 #[path = "../tests/support/mod.rs"]
 mod support;
 
-use measure::{median, milliseconds, ours};
+use measure::{medians, milliseconds, ours, timed};
 use spirv_stow::Options;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 /// Our arguments, and those of spirv-opt's nearest pass. With none, it only loads, writes and validates.
 const WORK: &[(&str, &str)] = &[
@@ -34,10 +35,20 @@ fn peer(arguments: &str) -> Vec<String> {
 }
 
 fn library(arguments: &str, modules: &[Vec<u8>]) -> String {
-    milliseconds(median(|| (), measure::library(arguments, modules)))
+    let run = measure::library(arguments, modules);
+    milliseconds(medians(3, [&|| timed(&run)])[0])
 }
 
-fn row(work: &str, nearest: &str, library: String, [ours, peer]: [std::time::Duration; 2], rest: String) {
+/// Our time and spirv-opt's. `clear` is not timed.
+fn in_turns(lines: &[Vec<String>; 2], clear: impl Fn(), run: impl Fn(&[String])) -> [Duration; 2] {
+    let time = |line: &[String]| {
+        clear();
+        timed(|| run(line))
+    };
+    medians(5, [&|| time(&lines[0]), &|| time(&lines[1])])
+}
+
+fn row(work: &str, nearest: &str, library: String, [ours, peer]: [Duration; 2], rest: String) {
     let nearest = if nearest.is_empty() { "no pass".into() } else { format!("`{nearest}`") };
     println!(
         "| `{work}` | {} | {library} | {nearest} | {} | {:.1}x |{rest}",
@@ -64,13 +75,8 @@ fn folder(input: &Path, scratch: &Path) {
     for &(work, nearest) in WORK {
         let xargs = ["xargs".into(), "-0".into(), "-n3".into(), format!("-P{cores}"), format!("-a{}", list.display())];
         let lines = [ours(work, input, &output), xargs.into_iter().chain(peer(nearest)).collect()];
-        row(
-            work,
-            nearest,
-            library(work, &modules),
-            lines.map(|line| median(clear, || _ = measure::run(&line))),
-            String::new(),
-        );
+        let times = in_turns(&lines, clear, |line| _ = measure::run(line));
+        row(work, nearest, library(work, &modules), times, String::new());
     }
 }
 
@@ -97,7 +103,7 @@ fn module(input: &Path, scratch: &Path) {
             continue;
         };
         let [our_peak, their_peak] = lines.each_ref().map(|line| measure::peak_memory(line));
-        let times = lines.map(|line| median(clear, || assert!(measure::run(&line))));
+        let times = in_turns(&lines, clear, |line| assert!(measure::run(line)));
         row(
             work,
             nearest,

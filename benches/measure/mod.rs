@@ -42,15 +42,6 @@ pub fn medians<const N: usize>(rounds: usize, runs: [&dyn Fn() -> Duration; N]) 
     })
 }
 
-/// `prepare` is not timed.
-pub fn median(prepare: impl Fn(), run: impl Fn()) -> Duration {
-    let prepared = || {
-        prepare();
-        timed(&run)
-    };
-    medians(3, [&prepared])[0]
-}
-
 /// The command line for these flags, or for `report`.
 pub fn ours(flags: &str, input: &Path, output: &Path) -> Vec<String> {
     let line = [*STOW].into_iter().chain(flags.split_whitespace()).chain(input.to_str());

@@ -242,7 +242,10 @@ impl<'i, 'm> Flow<'i, 'm> {
     #[inline(always)]
     fn constrain(&mut self, model: &mut impl Model<'m>, site: Site<'m>, result: Option<Node>) -> Result<()> {
         self.graph.check_limits(self.index)?;
-        if moves_values(site.inst.op()) && self.move_values(site, result)? {
+        // Tests try every instruction, which keeps the list in step with the rules.
+        let is_listed = moves_values(site.inst.op());
+        if (is_listed || cfg!(debug_assertions)) && self.move_values(site, result)? {
+            debug_assert!(is_listed, "`moves_values` lacks {:?}", site.inst.op());
             return Ok(());
         }
         model.constrain(self, site, result)
