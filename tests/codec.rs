@@ -151,3 +151,12 @@ fn an_rspirv_module_is_taken_as_it_is() {
         repaired(&sample("spv"))[3..]
     );
 }
+
+#[test]
+fn bytes_at_any_address_give_the_same_result() {
+    let module = sample("spv");
+    for offset in 1..4 {
+        let buffer = [&[0; 3][..offset], &module].concat();
+        assert_eq!(repaired(&buffer[offset..]), repaired(&module));
+    }
+}

@@ -92,8 +92,11 @@ pub fn ready_memory(megabytes: f64) {
         let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
         let start = libc::mmap(std::ptr::null_mut(), bytes, access, kind, -1, 0);
         assert_ne!(start, libc::MAP_FAILED);
+        // The allocator has turned them off for this process.
+        libc::prctl(libc::PR_SET_THP_DISABLE, 0, 0, 0, 0);
         libc::madvise(start, bytes, libc::MADV_HUGEPAGE);
         (0..bytes).step_by(4096).for_each(|at| start.cast::<u8>().add(at).write_volatile(1));
+        libc::prctl(libc::PR_SET_THP_DISABLE, 1, 0, 0, 0);
         libc::munmap(start, bytes);
     }
 }

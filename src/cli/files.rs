@@ -21,11 +21,16 @@ pub fn read(source: &Source) -> Result<Vec<u8>> {
                     format!("it is larger than the limit of {} MiB", INPUT_BYTES >> 20),
                 ));
             }
+            #[cfg(target_os = "linux")]
+            super::heap::prepare_for(size as usize);
             bytes.reserve_exact(size as usize + 1);
             file.take(limit).read_to_end(&mut bytes)
         }),
     }
     .context("cannot read the input")?;
+    // A pipe's size is known only now.
+    #[cfg(target_os = "linux")]
+    super::heap::prepare_for(bytes.len());
     Ok(bytes)
 }
 

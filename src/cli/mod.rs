@@ -3,6 +3,7 @@
 mod args;
 mod batch;
 mod files;
+#[cfg(target_os = "linux")]
 mod heap;
 mod isolation;
 mod jobs;
@@ -22,7 +23,6 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 pub fn run() -> ExitCode {
-    heap::tune();
     let succeeded = if isolation::is_validator() { isolation::validate() } else { obey(Arguments::parse()) };
     if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
