@@ -107,6 +107,20 @@ fn writing_in_place_keeps_permissions_and_links() {
 }
 
 #[test]
+fn an_output_that_is_already_right_only_gets_a_new_date() {
+    let folder = Folder::with(&["a.spv"]);
+    let mut stale = repaired();
+    *stale.last_mut().unwrap() ^= 1;
+    for (old, is_kept) in [(repaired(), true), (stale, false)] {
+        folder.write("b.spv", &old);
+        folder.expect("touch -d 2001-01-01 b.spv && ln -f b.spv before && touch a.spv && stow a.spv -o b.spv", 0, "");
+        assert_eq!(folder.read("b.spv"), repaired());
+        folder.expect("test ! b.spv -ot a.spv", 0, "");
+        folder.expect("test b.spv -ef before", if is_kept { 0 } else { 1 }, "");
+    }
+}
+
+#[test]
 fn a_batch_mirrors_its_tree_and_goes_on_past_failures() {
     let folder = Folder::with(&["in/a.spv", "in/déjà vu/B.SPV", "in/notes.txt"]);
     let odd_name = OsStr::from_bytes(b"\xff.spv");

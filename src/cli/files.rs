@@ -51,6 +51,8 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
         Ok(link) if link.is_symlink() => {
             path.canonicalize().and_then(|target| replace(&target, bytes, Some(target.metadata()?.permissions())))
         }
+        #[cfg(target_os = "linux")]
+        Ok(old) if old.is_file() && old.len() == bytes.len() as u64 && touch_if_equal(path, bytes).is_some() => Ok(()),
         Ok(old) if old.is_file() => replace(path, bytes, Some(old.permissions())),
         // A device or a pipe, which must not be replaced.
         Ok(_) => fs::write(path, bytes),
@@ -60,6 +62,17 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
         }),
     };
     written.with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Replacing a file makes ext4 flush it, which doubles the time of a rebuild. Build systems still need the new date.
+#[cfg(target_os = "linux")]
+fn touch_if_equal(path: &Path, bytes: &[u8]) -> Option<()> {
+    use rustix::fs::{Timespec, Timestamps, UTIME_NOW, futimens};
+    // The kernel's clock for files lags behind `SystemTime`'s.
+    let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
+    let (mut file, mut old) = (File::open(path).ok()?, Vec::with_capacity(bytes.len()));
+    file.read_to_end(&mut old).ok().filter(|_| old == bytes)?;
+    futimens(&file, &Timestamps { last_access: now, last_modification: now }).ok()
 }
 
 fn folder_of(path: &Path) -> &Path {
