@@ -21,6 +21,10 @@ pub const PARAMETERS: usize = 255;
 pub const VALIDATED_TYPE_PARTS: u64 = 262_144;
 /// Nested calls in a module that is validated.
 pub const VALIDATED_CALL_DEPTH: usize = 2048;
+/// Expressions that naga adds to a module that it checks or writes as WGSL. Each takes about 130 bytes.
+pub const NAGA_EXPRESSIONS: u64 = 1 << 25;
+/// Operations in one function of WGSL that is validated. naga's time to read them grows with their square.
+pub const VALIDATED_WGSL_OPERATIONS: usize = 100_000;
 
 /// How many instructions clones may add to a module of `instructions`. Past it, repair uses tags.
 pub const fn clone_budget(instructions: usize) -> usize {

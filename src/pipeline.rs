@@ -24,6 +24,7 @@ pub struct Output {
     pub bindings: passes::wgpu::Bindings,
     /// How long each step took, under [`Options::timings`].
     pub timings: Vec<(&'static str, Duration)>,
+    is_validated: bool,
 }
 
 impl Output {
@@ -33,8 +34,12 @@ impl Output {
     }
 
     /// The module as WGSL, if naga takes it: use the `wgpu` profile. Needs the `naga` feature.
+    ///
+    /// Unless validation was off, the text has been read back, as wgpu will read it.
     pub fn to_wgsl(&self) -> Result<String> {
-        verify::naga::to_wgsl(&self.words)
+        let mut module = codec::read(&self.words)?;
+        passes::wgpu::prepare_for_wgsl(&mut module)?;
+        verify::naga::to_wgsl(&module, self.is_validated)
     }
 
     /// The module as assembly text.
@@ -82,8 +87,10 @@ pub fn run(input: &[u32], options: &Options) -> Result<Output> {
         changed |= acted;
         stopwatch.lap(pass.into());
     }
-    if options.validation != Validation::Off {
-        verify::own_checks(&module, (!known_legal).then(|| context.rules(&module)).as_ref()).map_err(|error| {
+    let is_validated = options.validation != Validation::Off;
+    if is_validated {
+        let rules = (!known_legal).then(|| context.rules(&module));
+        verify::own_checks(&module, profile, rules.as_ref()).map_err(|error| {
             match passes.contains(&Pass::LowerPointers) || error.code() != "illegal-pointer" {
                 true => error,
                 false => error.with_help("add `lower-pointers` to --passes"),
@@ -100,11 +107,12 @@ pub fn run(input: &[u32], options: &Options) -> Result<Output> {
     stopwatch.lap("write");
     validator.run(stand_in.as_ref().unwrap_or(&words), &options.validation)?;
     stopwatch.lap("validate");
-    if profile.facts().checked_by_naga && options.validation != Validation::Off {
+    if profile.facts().checked_by_naga && is_validated {
         verify::naga::check(&words)?;
         stopwatch.lap("naga");
     }
-    Ok(Output { words, changed, events: context.log.events, bindings: context.bindings, timings: stopwatch.laps })
+    let Context { log, bindings, .. } = context;
+    Ok(Output { words, changed, events: log.events, bindings, timings: stopwatch.laps, is_validated })
 }
 
 pub fn profile_for(module: &Module, options: &Options) -> Result<Profile> {

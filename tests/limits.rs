@@ -116,6 +116,24 @@ fn what_would_stall_the_validator() {
 }
 
 #[test]
+fn what_would_exhaust_naga() {
+    let long = "%length = OpConstant %uint 100000000\n%Long = OpTypeArray %uint %length\n%zeros = OpConstantNull %Long";
+    let insert = shapes::shader("", long, "", "", "%one = OpCompositeInsert %Long %x %zeros 7");
+    assert_refused(insert.as_bytes(), "--profile wgpu", "takes apart 100000000 elements");
+
+    let constants = repeat(6000, |n| format!("%k{n} = OpConstant %uint {}", n + 2));
+    let functions = repeat(6000, |n| {
+        format!(
+            "%f{n} = OpFunction %void None %main_type\n%l{n} = OpLabel\nOpStore %global %k{n}\nOpReturn\nOpFunctionEnd"
+        )
+    });
+    let calls = repeat(6000, |n| format!("%r{n} = OpFunctionCall %void %f{n}"));
+    let wide = shapes::shader("", &constants, &functions, "", &calls);
+    assert_refused(wide.as_bytes(), "--profile wgpu", "each of 6001 functions");
+    assert_eq!(capped(wide.as_bytes(), "--profile wgpu --no-validate").0, Some(0));
+}
+
+#[test]
 fn pointers_per_type() {
     let doubling = repeat(60, |n| format!("%t{} = OpTypeStruct %t{n} %t{n}", n + 1));
     assert_refused(

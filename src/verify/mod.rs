@@ -1,6 +1,7 @@
 //! The checks that every result passes: our own pointer check, then `spirv-val`.
 
 mod hazards;
+#[cfg_attr(not(feature = "naga"), path = "no_naga.rs")]
 pub mod naga;
 mod newer_rules;
 
@@ -8,18 +9,21 @@ use crate::analysis::{CallGraph, legality};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Anchor, DebugOp, Defs, Index, InstructionExt, Module, Op};
 use crate::options::Validation;
-use crate::profile::{Rules, TargetEnv};
+use crate::profile::{Profile, Rules, TargetEnv};
 use crate::tools::{self, Verdict};
 
-/// What the bundled validator misses, or must not be given. Without `rules`, the pointers are known to be legal.
-pub fn own_checks(module: &Module, rules: Option<&Rules>) -> Result<()> {
+/// What the validators miss, or must not be given. Without `rules`, the pointers are known to be legal.
+pub fn own_checks(module: &Module, profile: Profile, rules: Option<&Rules>) -> Result<()> {
     let index = Index::new(module);
     if let Some(rules) = rules.filter(|_| module.pointer_bits().is_none())
         && let Some(violation) = legality::first_violation(&index, &CallGraph::new(&index), rules)?
     {
         return Err(violation.diagnostic(&index));
     }
-    hazards::check(&index)?;
+    hazards::for_spirv_tools(&index)?;
+    if profile.facts().checked_by_naga {
+        hazards::for_naga(&index)?;
+    }
     newer_rules::check(&index)
 }
 

@@ -12,6 +12,7 @@ mod pointers;
 mod refusals;
 mod render;
 mod shaders;
+mod wgsl;
 
 use spirv_stow::{Options, Output, Profile};
 use support::Dispatch;

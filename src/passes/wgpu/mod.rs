@@ -106,6 +106,14 @@ pub(crate) fn run(module: &mut Module, context: &mut Context) -> Result<bool> {
     Ok(changed)
 }
 
+/// What a module needs only to be written as WGSL.
+pub(crate) fn prepare_for_wgsl(module: &mut Module) -> Result<()> {
+    if let Some(change) = constants::shield_constants(&Index::new(module))? {
+        change(module);
+    }
+    Ok(())
+}
+
 fn apply_rewrites(module: &mut Module, context: &mut Context) -> Result<bool> {
     let (mut rewrites, mut changed) = (REWRITES.iter(), false);
     // Those that have nothing left to do in the module as it now is. Some are listed twice.

@@ -6,7 +6,7 @@ mod shield;
 mod sizes;
 
 pub use late::compute_late;
-pub use shield::shield_overrides;
+pub use shield::{shield_constants, shield_overrides};
 pub use sizes::{fix_sizes, set_local_sizes};
 
 use crate::diag::Result;
