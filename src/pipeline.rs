@@ -37,6 +37,11 @@ impl Output {
     ///
     /// Unless validation was off, the text has been read back, as wgpu will read it.
     pub fn to_wgsl(&self) -> Result<String> {
+        self.to_wgsl_with_notices().map(|(text, _)| text)
+    }
+
+    /// [`to_wgsl`](Self::to_wgsl), and a notice for each entry point whose name WGSL cannot have, such as `filter`.
+    pub fn to_wgsl_with_notices(&self) -> Result<(String, Vec<Event>)> {
         let mut module = codec::read(&self.words)?;
         passes::wgpu::prepare_for_wgsl(&mut module)?;
         verify::naga::to_wgsl(&module, self.is_validated)

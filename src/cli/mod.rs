@@ -68,7 +68,11 @@ fn transform(arguments: &Transform) -> bool {
         let mut output = twins.transform(files::read(&job.source)?)?;
         let bytes = match destination.extension().as_deref() {
             Some("spvasm") => output.to_assembly()?.into_bytes(),
-            Some("wgsl") => output.to_wgsl()?.into_bytes(),
+            Some("wgsl") => {
+                let (text, notices) = output.to_wgsl_with_notices()?;
+                output.events.extend(notices);
+                text.into_bytes()
+            }
             _ if to_terminal => output
                 .to_assembly()?
                 .lines()

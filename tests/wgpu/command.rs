@@ -51,3 +51,16 @@ fn misused_flags_are_wrong_usage() {
         assert_eq!(output.status.code(), Some(2), "{flags:?}");
     }
 }
+
+#[test]
+fn an_entry_point_that_wgsl_must_rename_is_announced() {
+    let folder = tempfile::tempdir().unwrap();
+    let entries = "OpEntryPoint Fragment %pixel \"main\"\nOpExecutionMode %pixel OriginUpperLeft";
+    let function = "%pixel = OpFunction %void None %main_type\n%only = OpLabel\nOpReturn\nOpFunctionEnd";
+    let input = folder.path().join("two.spvasm");
+    std::fs::write(&input, support::shapes::shader(entries, "", function, "", "")).unwrap();
+    let messages = String::from_utf8(stow(folder.path(), input.to_str().unwrap(), &["-o", "k.wgsl"]).stderr).unwrap();
+    assert!(messages.contains("notice: the Compute entry point `main` is `main_1` in WGSL"), "{messages}");
+    let text = std::fs::read_to_string(folder.path().join("k.wgsl")).unwrap();
+    assert!(text.contains("@fragment\nfn main(") && text.contains("(1, 1, 1)\nfn main_1("), "{text}");
+}

@@ -17,6 +17,7 @@ pub static GPU: LazyLock<(wgpu::Device, wgpu::Queue)> = LazyLock::new(|| {
         | Features::SHADER_INT64
         | Features::SHADER_F16
         | Features::SHADER_F64
+        | Features::SHADER_EARLY_DEPTH_TEST
         | Features::SUBGROUP;
     let descriptor =
         wgpu::DeviceDescriptor { required_features, required_limits: adapter.limits(), ..Default::default() };
@@ -76,8 +77,8 @@ pub fn pipeline(source: wgpu::ShaderSource, entry_point: &str, overrides: &[(&st
     })
 }
 
-/// The first entry point's name, its bindings, which are all that an automatic layout has, and its bytes of push constants.
-fn needs(source: &wgpu::ShaderSource) -> (String, Vec<u32>, usize) {
+/// The entry point's name, its bindings, which are all that an automatic layout has, and its bytes of push constants.
+fn needs(source: &wgpu::ShaderSource, name: Option<&str>) -> (String, Vec<u32>, usize) {
     use wgpu::naga::{self, valid};
     let module = match source {
         wgpu::ShaderSource::SpirV(words) => {
@@ -90,15 +91,26 @@ fn needs(source: &wgpu::ShaderSource) -> (String, Vec<u32>, usize) {
     };
     let info =
         valid::Validator::new(valid::ValidationFlags::all(), valid::Capabilities::all()).validate(&module).unwrap();
-    let used = || module.global_variables.iter().filter(|(handle, _)| !info.get_entry_point(0)[*handle].is_empty());
+    let at = module.entry_points.iter().position(|entry| name.is_none_or(|name| entry.name == name)).unwrap();
+    let used = || module.global_variables.iter().filter(|(handle, _)| !info.get_entry_point(at)[*handle].is_empty());
     let pushed = used().find(|(_, variable)| variable.space == naga::AddressSpace::Immediate);
     let bytes = pushed.map_or(0, |(_, variable)| module.types[variable.ty].inner.size(module.to_ctx()));
     let bindings = used().filter_map(|(_, variable)| Some(variable.binding?.binding)).collect();
-    (module.entry_points[0].name.clone(), bindings, bytes as usize)
+    (module.entry_points[at].name.clone(), bindings, bytes as usize)
 }
 
 pub fn run(source: wgpu::ShaderSource, dispatch: &Dispatch, overrides: &[(&str, f64)]) -> Vec<u32> {
-    let (entry_point, bindings, pushed_bytes) = needs(&source);
+    run_entry_point(source, None, dispatch, overrides)
+}
+
+/// Without a name, runs the first.
+pub fn run_entry_point(
+    source: wgpu::ShaderSource,
+    name: Option<&str>,
+    dispatch: &Dispatch,
+    overrides: &[(&str, f64)],
+) -> Vec<u32> {
+    let (entry_point, bindings, pushed_bytes) = needs(&source, name);
     let pipeline = pipeline(source, &entry_point, overrides);
     let buffers = [buffer(&dispatch.src), buffer(&vec![0; dispatch.dst_words]), buffer(&support::table())];
     let resources = bindings.into_iter().map(|at| (at, buffers[at as usize].as_entire_binding())).collect();

@@ -8,6 +8,7 @@ mod control_flow;
 mod floats;
 mod gpu;
 mod integers;
+mod interface;
 mod pointers;
 mod refusals;
 mod render;

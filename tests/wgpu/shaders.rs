@@ -1,7 +1,7 @@
 //! Compilers' output, against values that spirv-stow had no part in.
 
 use crate::support::{self, Dispatch};
-use crate::{adapt, adapt_with, assert_computes, assert_same, check_all, compile, gpu, on_vulkan, options};
+use crate::{adapt, adapt_with, assert_computes, assert_same, check_all, compile, gpu, interface, on_vulkan, options};
 use spirv_stow::wgpu::{ResourceKind, SpecValue};
 use std::path::{Path, PathBuf};
 
@@ -48,20 +48,26 @@ fn glsl_shaders_compute_what_vulkan_does() {
 
 /// `SPIRV_STOW_CORPUS` names another folder of modules, of any stage. Those that are refused are skipped.
 #[test]
-fn what_is_accepted_is_valid_and_final_and_so_is_its_wgsl() {
-    use wgpu::naga::valid::{Capabilities, ValidationFlags, Validator};
-    let folder = std::env::var("SPIRV_STOW_CORPUS").unwrap_or("shaders/wgpu/host".into());
+fn what_is_accepted_is_valid_and_final_and_its_wgsl_has_the_same_interface() {
+    let corpus = std::env::var("SPIRV_STOW_CORPUS");
+    let is_users = corpus.is_ok();
+    let folder = corpus.unwrap_or("shaders/wgpu/host".into());
     let mut options = options();
     options.wgpu.assume_zero_base = true;
     let paths = support::files(&folder, "spv").into_iter();
     let accepted: Vec<_> = paths.filter(|path| spirv_stow::transform_words(&read(path), &options).is_ok()).collect();
     assert!(!accepted.is_empty());
-    check_all(named(accepted), |path| match adapt_with(&read(&path), &options).to_wgsl() {
-        Ok(text) => {
-            let module = wgpu::naga::front::wgsl::parse_str(&text).unwrap_or_else(|error| panic!("{error}"));
-            Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).unwrap();
+    check_all(named(accepted), |path| {
+        let output = adapt_with(&read(&path), &options);
+        let (text, renames) = match output.to_wgsl_with_notices() {
+            Ok(written) => written,
+            Err(error) => return assert!(error.code() == "wgsl" && is_users, "{error}"),
+        };
+        let spirv = wgpu::naga::front::spv::parse_u8_slice(&output.to_bytes(), &Default::default()).unwrap();
+        let wgsl = wgpu::naga::front::wgsl::parse_str(&text).unwrap();
+        if renames.is_empty() {
+            assert_eq!(interface::describe(&wgsl), interface::describe(&spirv));
         }
-        Err(error) => assert!(error.message().contains("Point"), "{error}"),
     });
 }
 

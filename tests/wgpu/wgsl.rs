@@ -1,7 +1,7 @@
 //! What naga alone would write as WGSL that nothing can read.
 
 use crate::support::{self, Dispatch, shapes};
-use crate::{adapt, adapt_with, assert_computes, check_all, compile, options};
+use crate::{adapt, adapt_with, assert_computes, check_all, compile, gpu, options};
 use spirv_stow::Validation;
 
 /// Runs `body` for each `x` of the standard input, as compiled and as optimized.
@@ -89,4 +89,39 @@ fn many_exits_from_one_loop() {
     );
     let module = support::assemble(&shapes::shader("", "%last = OpConstant %uint 350", "", "", &body));
     assert_computes(&module, &Dispatch { dst_words: 1, groups: 1, ..Dispatch::standard() }, &[350]);
+}
+
+/// A module whose entry point number `n` writes `n + 1`. Its buffer and functions are named like the first.
+fn entry_points(names: &[&str]) -> Vec<u32> {
+    let each = |line: &dyn Fn(usize) -> String| shapes::repeat(names.len(), line);
+    let entries = each(&|n| format!("OpEntryPoint GLCompute %f{n} \"{}\"", names[n]))
+        + &each(&|n| format!("OpExecutionMode %f{n} LocalSize 1 1 1"));
+    let labels = each(&|n| format!("OpName %f{n} \"{}\"", names[0]))
+        + &format!("OpName %Buffer \"{0}\"\nOpName %dst \"{0}\"\nOpDecorate %words", names[0]);
+    let functions = each(&|n| {
+        format!(
+            "%f{n} = OpFunction %void None %main_type\n%l{n} = OpLabel\n%p{n} = OpAccessChain %ptr %dst %c0 %c0
+             OpStore %p{n} %k{n}\nOpReturn\nOpFunctionEnd"
+        )
+    });
+    let constants = each(&|n| format!("%k{n} = OpConstant %uint {}", n + 1));
+    support::assemble(&shapes::shader(&entries, &constants, &functions, "", "").replace("OpDecorate %words", &labels))
+}
+
+#[test]
+fn entry_points_keep_their_names() {
+    let kept = ["blur", "blur_", "blur_1", "blur_2", "blur_4", "conv3x3", "a__b", "filter_", "type_1", "global"];
+    let renamed = [("filter", "filter_1"), ("min", "min_"), ("ns::k", "ns_k"), ("2d", "d")];
+    let names: Vec<_> = kept.map(|name| (name, name)).into_iter().chain(renamed).collect();
+    let module = entry_points(&names.iter().map(|name| name.0).collect::<Vec<_>>());
+    let (text, notices) = adapt(&module).to_wgsl_with_notices().unwrap();
+    let dispatch = Dispatch { dst_words: 1, groups: 1, ..Dispatch::standard() };
+    for (number, (_, name)) in (1..).zip(names) {
+        let source = wgpu::ShaderSource::Wgsl(text.as_str().into());
+        assert_eq!(gpu::run_entry_point(source, Some(name), &dispatch, &[]), [number], "{name}");
+    }
+    assert_eq!(notices.len(), renamed.len());
+    for (notice, (old, new)) in notices.iter().zip(renamed) {
+        assert!(notice.message.contains(&format!("`{old}` is `{new}`")), "{notice:?}");
+    }
 }

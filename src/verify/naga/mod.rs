@@ -1,5 +1,6 @@
 //! Strict naga, in process, with the options that wgpu gives it.
 
+mod entry_points;
 mod fences;
 mod guard;
 mod reshape;

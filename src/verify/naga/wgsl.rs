@@ -1,8 +1,10 @@
 //! Writes WGSL, and reads it back: naga writes some that the language does not have.
 
+use super::entry_points::Declarations;
 use super::{fences, guard, parse, refusal, reshape, validate};
 use crate::diag::{Diagnostic, Result};
 use crate::ir::{Index, Module};
+use crate::log::{Event, Log};
 use crate::verify::hazards;
 use crate::{codec, limits};
 use naga::back::wgsl::{WriterFlags, write_string};
@@ -11,7 +13,7 @@ use naga::back::wgsl::{WriterFlags, write_string};
 const STACK_TO_READ_BACK: usize = 16 << 20;
 const INVALID: &str = "wgpu could not load the module's WGSL";
 
-pub fn to_wgsl(module: &Module, is_validated: bool) -> Result<String> {
+pub fn to_wgsl(module: &Module, is_validated: bool) -> Result<(String, Vec<Event>)> {
     hazards::for_naga(&Index::new(module))?;
     let words = &codec::write(module)?;
     guard::guarded(guard::stack_to_read(words).max(Some(STACK_TO_READ_BACK)), || {
@@ -20,18 +22,21 @@ pub fn to_wgsl(module: &Module, is_validated: bool) -> Result<String> {
             return write(module);
         }
         refuse_long_functions(&module)?;
-        let text = write(module)?;
+        let (text, notices) = write(module)?;
         read_back(&text).map_err(|error| error.with_help("write SPIR-V instead"))?;
-        Ok(text)
+        Ok((text, notices))
     })
 }
 
-fn write(mut module: naga::Module) -> Result<String> {
+fn write(mut module: naga::Module) -> Result<(String, Vec<Event>)> {
     fences::refuse_divergent(&module)?;
     reshape::for_wgsl(&mut module);
+    let mut log = Log::default();
+    let declarations = Declarations::prepare(&mut module, &mut log);
     let info = validate(&module, "naga", "naga rejects the module")?;
-    write_string(&module, &info, WriterFlags::empty())
-        .map_err(|error| refusal("wgsl", "naga cannot write the module as WGSL", &error))
+    let text = write_string(&module, &info, WriterFlags::empty())
+        .map_err(|error| refusal("wgsl", "naga cannot write the module as WGSL", &error))?;
+    Ok((declarations.apply(&text), log.events))
 }
 
 fn refuse_long_functions(module: &naga::Module) -> Result<()> {

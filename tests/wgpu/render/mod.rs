@@ -1,5 +1,6 @@
 //! Textures and draws: wgpu with the adapted shaders, against Vulkan with the originals.
 
+mod early_tests;
 mod vulkan;
 
 use crate::gpu::{self, GPU};
@@ -25,14 +26,13 @@ fn compile(name: &str) -> Vec<u32> {
     support::tools::glslang(&source, &["-S", name.rsplit('.').next().unwrap(), "--target-env", "vulkan1.1"])
 }
 
-fn texture(
+fn descriptor(
     format: wgpu::TextureFormat,
     side: u32,
     layers: u32,
     usage: wgpu::TextureUsages,
-    contents: &[u32],
-) -> wgpu::Texture {
-    let descriptor = wgpu::TextureDescriptor {
+) -> wgpu::TextureDescriptor<'static> {
+    wgpu::TextureDescriptor {
         label: None,
         size: wgpu::Extent3d { width: side, height: side, depth_or_array_layers: layers },
         mip_level_count: 1,
@@ -42,7 +42,17 @@ fn texture(
         usage,
         view_formats: &[],
         texture_binding_view_dimension: None,
-    };
+    }
+}
+
+fn texture(
+    format: wgpu::TextureFormat,
+    side: u32,
+    layers: u32,
+    usage: wgpu::TextureUsages,
+    contents: &[u32],
+) -> wgpu::Texture {
+    let descriptor = descriptor(format, side, layers, usage);
     GPU.0.create_texture_with_data(&GPU.1, &descriptor, Default::default(), &support::bytes(contents))
 }
 
