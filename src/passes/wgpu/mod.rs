@@ -55,6 +55,7 @@ const REWRITES: &[(Rewrite, &str)] = &[
     (Planned(resources::split_samplers), "split combined image samplers"),
     (Planned(resources::round_layers), "rounded the layers of image arrays"),
     (Planned(resources::add_offsets), "added the offsets of fetches to their coordinates"),
+    (Planned(resources::name_levels), "gave a level to fetches without one"),
     (Planned(resources::widen_reads), "read every channel of storage images"),
     (Planned(resources::declare_coordinate_types), "declared the types of image coordinates"),
     (Planned(arithmetic::isolate_precise), "kept precise arithmetic from being fused or reordered"),

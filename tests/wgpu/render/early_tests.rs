@@ -1,13 +1,13 @@
 //! A fragment that fails an early depth test must not run.
 
-use super::SIDE;
+use super::{SIDE, Texture, glsl};
+use crate::adapt;
 use crate::gpu::{self, GPU};
-use crate::{adapt, support};
 
 const DEPTH: wgpu::TextureFormat = wgpu::TextureFormat::Depth32Float;
 
 fn compile(stage: &str, source: &str) -> Vec<u32> {
-    support::tools::glslang(&format!("#version 460\n{source}"), &["-S", stage, "--target-env", "vulkan1.1"])
+    glsl(stage, &format!("#version 460\n{source}"))
 }
 
 /// How many fragments run, when a triangle covers the picture and the depth test always fails.
@@ -42,7 +42,7 @@ fn count_fragments(fragment: wgpu::ShaderSource) -> u32 {
         multiview_mask: None,
         cache: None,
     });
-    let depth = GPU.0.create_texture(&super::descriptor(DEPTH, SIDE, 1, wgpu::TextureUsages::RENDER_ATTACHMENT));
+    let depth = Texture::flat(DEPTH, SIDE).blank(wgpu::TextureUsages::RENDER_ATTACHMENT);
     let clear = wgpu::Operations { load: wgpu::LoadOp::Clear(1.0), store: wgpu::StoreOp::Store };
     let view = &depth.create_view(&Default::default());
     let attachment = wgpu::RenderPassDepthStencilAttachment { view, depth_ops: Some(clear), stencil_ops: None };

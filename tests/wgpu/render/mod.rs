@@ -1,6 +1,8 @@
 //! Textures and draws: wgpu with the adapted shaders, against Vulkan with the originals.
 
 mod early_tests;
+mod sampling;
+mod texture;
 mod vulkan;
 
 use crate::gpu::{self, GPU};
@@ -8,61 +10,30 @@ use crate::support;
 use crate::{adapt, adapt_with, assert_same, options};
 use spirv_stow::Output;
 use spirv_stow::wgpu::{Resource, ResourceKind};
-use wgpu::util::DeviceExt;
+use texture::{TEXELS, Texture};
 
 /// Of the picture, in pixels. A row of it is as long as wgpu wants a copied row to be.
 const SIDE: u32 = 64;
-/// Of the texture. Not a power of two, so that dividing by it rounds.
-const TEXELS: u32 = 7;
-const LAYERS: u32 = 3;
 const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8Unorm;
 
-fn texels() -> Vec<u32> {
-    (1..=TEXELS * TEXELS * LAYERS).map(|i| i.wrapping_mul(2654435761)).collect()
+fn glsl(stage: &str, source: &str) -> Vec<u32> {
+    support::tools::glslang(source, &["-S", stage, "--target-env", "vulkan1.1"])
 }
 
 fn compile(name: &str) -> Vec<u32> {
     let source = std::fs::read_to_string(support::repository("shaders/wgpu/render").join(name)).unwrap();
-    support::tools::glslang(&source, &["-S", name.rsplit('.').next().unwrap(), "--target-env", "vulkan1.1"])
+    glsl(name.rsplit('.').next().unwrap(), &source)
 }
 
-fn descriptor(
-    format: wgpu::TextureFormat,
-    side: u32,
-    layers: u32,
-    usage: wgpu::TextureUsages,
-) -> wgpu::TextureDescriptor<'static> {
-    wgpu::TextureDescriptor {
-        label: None,
-        size: wgpu::Extent3d { width: side, height: side, depth_or_array_layers: layers },
-        mip_level_count: 1,
-        sample_count: 1,
-        dimension: wgpu::TextureDimension::D2,
-        format,
-        usage,
-        view_formats: &[],
-        texture_binding_view_dimension: None,
-    }
-}
-
-fn texture(
-    format: wgpu::TextureFormat,
-    side: u32,
-    layers: u32,
-    usage: wgpu::TextureUsages,
-    contents: &[u32],
-) -> wgpu::Texture {
-    let descriptor = descriptor(format, side, layers, usage);
-    GPU.0.create_texture_with_data(&GPU.1, &descriptor, Default::default(), &support::bytes(contents))
-}
-
-fn draw(vertex: wgpu::ShaderSource, fragment: wgpu::ShaderSource, adapted: &Output) -> Vec<u32> {
+fn draw(vertex: wgpu::ShaderSource, fragment: wgpu::ShaderSource, adapted: &Output, texture: &Texture) -> Vec<u32> {
     use wgpu::TextureUsages as Usages;
     let (device, blank) = (&GPU.0, vec![0; (SIDE * SIDE) as usize]);
     let (vertex, fragment) = (gpu::shader(vertex), gpu::shader(fragment));
+    let layout = texture.layout(adapted);
+    let layouts = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&layout)], ..Default::default() };
     let pipeline = device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
         label: None,
-        layout: None,
+        layout: Some(&device.create_pipeline_layout(&layouts)),
         vertex: wgpu::VertexState {
             module: &vertex,
             entry_point: None,
@@ -81,18 +52,12 @@ fn draw(vertex: wgpu::ShaderSource, fragment: wgpu::ShaderSource, adapted: &Outp
         multiview_mask: None,
         cache: None,
     });
-    let layers = texture(FORMAT, TEXELS, LAYERS, Usages::TEXTURE_BINDING, &texels()).create_view(&Default::default());
-    let linear = wgpu::FilterMode::Linear;
-    let sampler = device.create_sampler(&wgpu::SamplerDescriptor {
-        mag_filter: linear,
-        min_filter: linear,
-        ..Default::default()
-    });
+    let (texels, sampler) = (texture.filled(), texture.sampler());
     let resources = adapted.bindings.resources.iter().map(|resource| match resource.kind {
         ResourceKind::Sampler => (resource.new.binding, wgpu::BindingResource::Sampler(&sampler)),
-        _ => (resource.new.binding, wgpu::BindingResource::TextureView(&layers)),
+        _ => (resource.new.binding, wgpu::BindingResource::TextureView(&texels)),
     });
-    let target = texture(FORMAT, SIDE, 1, Usages::RENDER_ATTACHMENT | Usages::COPY_SRC, &blank);
+    let target = Texture::flat(FORMAT, SIDE).blank(Usages::RENDER_ATTACHMENT | Usages::COPY_SRC);
     let view = &target.create_view(&Default::default());
     let attachment =
         wgpu::RenderPassColorAttachment { view, depth_slice: None, resolve_target: None, ops: Default::default() };
@@ -102,7 +67,7 @@ fn draw(vertex: wgpu::ShaderSource, fragment: wgpu::ShaderSource, adapted: &Outp
         ..Default::default()
     });
     pass.set_pipeline(&pipeline);
-    pass.set_bind_group(0, &gpu::bind_group(&pipeline.get_bind_group_layout(0), resources.collect()), &[]);
+    pass.set_bind_group(0, &gpu::bind_group(&layout, resources.collect()), &[]);
     pass.draw(0..3, 0..1);
     drop(pass);
     let buffer = &gpu::buffer(&blank);
@@ -111,10 +76,17 @@ fn draw(vertex: wgpu::ShaderSource, fragment: wgpu::ShaderSource, adapted: &Outp
     gpu::finish(encoder, buffer)
 }
 
+fn assert_draws(vertex: &Output, fragment: &Output, texture: &Texture, expected: &[u32]) {
+    assert_same(&draw(gpu::spirv(&vertex.words), gpu::spirv(&fragment.words), fragment, texture), expected, "SPIR-V");
+    let wgsl = |output: &Output| wgpu::ShaderSource::Wgsl(output.to_wgsl().unwrap().into());
+    assert_same(&draw(wgsl(vertex), wgsl(fragment), fragment, texture), expected, "WGSL");
+}
+
 #[test]
 fn a_split_sampler_draws_what_vulkan_does() {
     let [vertex, fragment] = ["layers.vert", "layers.frag"].map(compile);
-    let expected = vulkan::draw(&vertex, &fragment);
+    let texture = &Texture::for_glsl("sampler2DArray");
+    let expected = vulkan::draw(&vertex, &fragment, texture);
     let colours: std::collections::BTreeSet<_> = expected.iter().collect();
     assert!(colours.len() > 1000 && colours.contains(&0), "the picture is too plain to show anything");
 
@@ -128,9 +100,7 @@ fn a_split_sampler_draws_what_vulkan_does() {
     assert_eq!(places, [(ResourceKind::Texture, 1, 1), (ResourceKind::Sampler, 1, 129)]);
     assert!(fragment.events.iter().any(|event| event.message.contains("to binding 129")));
 
-    assert_same(&draw(gpu::spirv(&vertex.words), gpu::spirv(&fragment.words), &fragment), &expected, "SPIR-V");
-    let wgsl = |output: &Output| wgpu::ShaderSource::Wgsl(output.to_wgsl().unwrap().into());
-    assert_same(&draw(wgsl(&vertex), wgsl(&fragment), &fragment), &expected, "WGSL");
+    assert_draws(&vertex, &fragment, texture, &expected);
 }
 
 #[test]
@@ -143,9 +113,8 @@ fn read_past_the_edges(kernel: &str, format: wgpu::TextureFormat) {
     let output = adapt(&support::words(&std::fs::read(support::repository("shaders/wgpu/host").join(kernel)).unwrap()));
     let literal = output.bindings.module_inputs.iter().find(|input| input.kind == "literal-sampler").unwrap();
     assert_eq!(literal.field("mask"), Some(0x13), "normalized, clamped to the edge, nearest");
-    let texels = &texels()[..(TEXELS * TEXELS) as usize];
-    let view =
-        texture(format, TEXELS, 1, wgpu::TextureUsages::TEXTURE_BINDING, texels).create_view(&Default::default());
+    let texture = Texture::flat(format, TEXELS);
+    let (texels, view) = (texture.texels(), texture.filled());
     let (sampler, dst) = (GPU.0.create_sampler(&Default::default()), gpu::buffer(&[0; 81]));
     let pipeline = gpu::pipeline(gpu::spirv(&output.words), "k", &[]);
     let mut encoder = GPU.0.create_command_encoder(&Default::default());

@@ -110,6 +110,9 @@ pub fn refuse_image_use(index: &Index, inst: &Instruction) -> Result<()> {
         _ if is_sampling(op) && (compares || image.is_depth) && (has_level || mask.contains(ImageOperands::GRAD)) => {
             "depth sampling with gradients, or at a level other than 0"
         }
+        _ if mask.contains(ImageOperands::BIAS) && (compares || image.is_depth || image.axes == 1) => {
+            "a bias when sampling a depth image or a 1D image"
+        }
         _ if is_sampling(op) && op != Op::ImageGather && image.holds_integers => "sampling of integer images",
         _ => return Ok(()),
     }))
@@ -214,6 +217,22 @@ fn add_offset(body: &mut Body, inst: &Instruction) -> Result<()> {
     moved.operands[mask_at] = Operand::ImageOperands(mask - ImageOperands::CONST_OFFSET);
     moved.operands.remove(at);
     keep(body, &moved)
+}
+
+pub fn name_levels(index: &Index, _: &mut Context) -> Plan {
+    let has_none = |_: &Index, fetch: &Instruction| {
+        operand_mask(fetch).is_none_or(|(_, mask)| !mask.intersects(ImageOperands::LOD | ImageOperands::SAMPLE))
+    };
+    replace(index, |op| op == Op::ImageFetch, has_none, fetch_first_level)
+}
+
+fn fetch_first_level(body: &mut Body, inst: &Instruction) -> Result<()> {
+    let mask = operand_mask(inst).map_or(ImageOperands::NONE, |found| found.1) | ImageOperands::LOD;
+    let level = body.editor.uint(0);
+    let mut fetch = inst.clone();
+    // A fetch has no bias, so the level comes first.
+    fetch.operands.splice(2..inst.operands.len().min(3), [Operand::ImageOperands(mask), Operand::IdRef(level)]);
+    keep(body, &fetch)
 }
 
 pub fn widen_reads(index: &Index, _: &mut Context) -> Plan {

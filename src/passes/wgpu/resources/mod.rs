@@ -6,8 +6,8 @@ mod samplers;
 mod slots;
 
 pub use images::{
-    add_offsets, declare_coordinate_types, image_operand, refuse_image_use, round_layers, set_storage_formats,
-    widen_reads,
+    add_offsets, declare_coordinate_types, image_operand, name_levels, refuse_image_use, round_layers,
+    set_storage_formats, widen_reads,
 };
 pub use literal_samplers::normalize_coordinates;
 pub use samplers::split_samplers;
