@@ -48,6 +48,11 @@ pub fn check(words: &[u32], options: &Options) -> Result<Output, Diagnostic> {
             transform_words(&output.words, options).unwrap_or_else(|error| panic!("a second run refuses: {error}"));
         assert!(again.words == output.words, "a second run changes the module");
     }
+    if options.profile == Some(Profile::Wgpu)
+        && let Err(error) = output.to_wgsl()
+    {
+        assert!(matches!(error.code(), "wgsl" | "limit"), "naga takes the module only as SPIR-V: {error}");
+    }
     Ok(output)
 }
 

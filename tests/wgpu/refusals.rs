@@ -159,7 +159,7 @@ fn damaged_modules_never_panic() {
             for _ in 0..=below(3) {
                 damaged[5 + below(module.len() - 5)] = below(module[3] as usize) as u32;
             }
-            if let Err(error) = spirv_stow::transform_words(&damaged, &options) {
+            if let Err(error) = spirv_stow::transform_words(&damaged, &options).and_then(|output| output.to_wgsl()) {
                 assert_ne!(error.kind(), ErrorKind::Internal, "{}: {error}", path.display());
             }
         }
