@@ -24,6 +24,7 @@ pub fn restructure(index: &Index, _: &mut Context) -> Plan {
     let mut editor = Editor::new(index);
     let mut bodies = Vec::new();
     for (position, function) in index.module.functions.iter().enumerate() {
+        refuse_unmerged(index, &function.blocks)?;
         let structure = Structure::new(&function.blocks);
         let tangled = tangled_switches(index, &function.blocks, &structure);
         if tangled.is_empty() && constructs_to_reroute(&function.blocks, &structure, Exit::Break).is_empty() {
@@ -45,6 +46,17 @@ pub fn restructure(index: &Index, _: &mut Context) -> Plan {
         bodies.push((position, sorted(blocks)));
     }
     if bodies.is_empty() { Ok(None) } else { Rewritten::new(editor, bodies)?.plan() }
+}
+
+/// The input has not been validated, and what follows rewrites the instruction before a switch.
+fn refuse_unmerged(index: &Index, blocks: &[Block]) -> Result<()> {
+    let is_merged = |block: &Block| merge_of(block).is_some_and(|merge| merge.op() == Op::SelectionMerge);
+    match blocks.iter().find_map(|block| switch_of(block).filter(|_| !is_merged(block))) {
+        Some(switch) => {
+            Err(Diagnostic::bad_input("invalid", "a switch has no OpSelectionMerge").at(index.locate(switch)))
+        }
+        None => Ok(()),
+    }
 }
 
 fn sorted(mut blocks: Vec<Block>) -> Vec<Block> {
