@@ -49,8 +49,12 @@ fn glsl_shaders_compute_what_vulkan_does() {
 /// `SPIRV_STOW_CORPUS` names another folder of modules, of any stage. Those that are refused are skipped.
 #[test]
 fn what_is_accepted_is_valid_and_final_and_its_wgsl_has_the_same_interface() {
+    use wgpu::naga::valid::{Capabilities, ValidationFlags, Validator};
+    const NOT_IN_WGSL: [&str; 7] =
+        ["Point", "CullDistance", "IsInf", "a fence", "1d_array`", "depth_1d`", "multisampled_2d_array`"];
     let corpus = std::env::var("SPIRV_STOW_CORPUS");
-    let is_users = corpus.is_ok();
+    // The project's own modules all have WGSL.
+    let excuses = if corpus.is_ok() { &NOT_IN_WGSL[..] } else { &[] };
     let folder = corpus.unwrap_or("shaders/wgpu/host".into());
     let mut options = options();
     options.wgpu.assume_zero_base = true;
@@ -61,10 +65,11 @@ fn what_is_accepted_is_valid_and_final_and_its_wgsl_has_the_same_interface() {
         let output = adapt_with(&read(&path), &options);
         let (text, renames) = match output.to_wgsl_with_notices() {
             Ok(written) => written,
-            Err(error) => return assert!(error.code() == "wgsl" && is_users, "{error}"),
+            Err(error) => return assert!(excuses.iter().any(|cause| error.message().contains(cause)), "{error}"),
         };
         let spirv = wgpu::naga::front::spv::parse_u8_slice(&output.to_bytes(), &Default::default()).unwrap();
         let wgsl = wgpu::naga::front::wgsl::parse_str(&text).unwrap();
+        Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&wgsl).unwrap();
         if renames.is_empty() {
             assert_eq!(interface::describe(&wgsl), interface::describe(&spirv));
         }
