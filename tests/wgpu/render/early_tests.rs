@@ -1,6 +1,6 @@
 //! A fragment that fails an early depth test must not run.
 
-use super::{SIDE, Texture, glsl};
+use super::{SIDE, Texture, glsl, render_pipeline};
 use crate::adapt;
 use crate::gpu::{self, GPU};
 
@@ -14,34 +14,15 @@ fn compile(stage: &str, source: &str) -> Vec<u32> {
 fn count_fragments(fragment: wgpu::ShaderSource) -> u32 {
     let corners =
         "void main() { gl_Position = vec4(gl_VertexIndex == 1 ? 3 : -1, gl_VertexIndex == 2 ? 3 : -1, 0.5, 1); }";
-    let (vertex, fragment) = (gpu::shader(gpu::spirv(&adapt(&compile("vert", corners)).words)), gpu::shader(fragment));
-    let pipeline = GPU.0.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-        label: None,
-        layout: None,
-        vertex: wgpu::VertexState {
-            module: &vertex,
-            entry_point: None,
-            compilation_options: Default::default(),
-            buffers: &[],
-        },
-        primitive: Default::default(),
-        depth_stencil: Some(wgpu::DepthStencilState {
-            format: DEPTH,
-            depth_write_enabled: Some(false),
-            depth_compare: Some(wgpu::CompareFunction::Never),
-            stencil: Default::default(),
-            bias: Default::default(),
-        }),
-        multisample: Default::default(),
-        fragment: Some(wgpu::FragmentState {
-            module: &fragment,
-            entry_point: None,
-            compilation_options: Default::default(),
-            targets: &[],
-        }),
-        multiview_mask: None,
-        cache: None,
-    });
+    let vertex = adapt(&compile("vert", corners));
+    let never = wgpu::DepthStencilState {
+        format: DEPTH,
+        depth_write_enabled: Some(false),
+        depth_compare: Some(wgpu::CompareFunction::Never),
+        stencil: Default::default(),
+        bias: Default::default(),
+    };
+    let pipeline = render_pipeline([gpu::spirv(&vertex.words), fragment], None, &[], Some(never));
     let depth = Texture::flat(DEPTH, SIDE).blank(wgpu::TextureUsages::RENDER_ATTACHMENT);
     let clear = wgpu::Operations { load: wgpu::LoadOp::Clear(1.0), store: wgpu::StoreOp::Store };
     let view = &depth.create_view(&Default::default());

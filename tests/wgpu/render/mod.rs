@@ -25,15 +25,16 @@ fn compile(name: &str) -> Vec<u32> {
     glsl(name.rsplit('.').next().unwrap(), &source)
 }
 
-fn draw(vertex: wgpu::ShaderSource, fragment: wgpu::ShaderSource, adapted: &Output, texture: &Texture) -> Vec<u32> {
-    use wgpu::TextureUsages as Usages;
-    let (device, blank) = (&GPU.0, vec![0; (SIDE * SIDE) as usize]);
-    let (vertex, fragment) = (gpu::shader(vertex), gpu::shader(fragment));
-    let layout = texture.layout(adapted);
-    let layouts = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&layout)], ..Default::default() };
-    let pipeline = device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+fn render_pipeline(
+    stages: [wgpu::ShaderSource; 2],
+    layout: Option<&wgpu::PipelineLayout>,
+    targets: &[Option<wgpu::ColorTargetState>],
+    depth_stencil: Option<wgpu::DepthStencilState>,
+) -> wgpu::RenderPipeline {
+    let [vertex, fragment] = stages.map(gpu::shader);
+    GPU.0.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
         label: None,
-        layout: Some(&device.create_pipeline_layout(&layouts)),
+        layout,
         vertex: wgpu::VertexState {
             module: &vertex,
             entry_point: None,
@@ -41,17 +42,30 @@ fn draw(vertex: wgpu::ShaderSource, fragment: wgpu::ShaderSource, adapted: &Outp
             buffers: &[],
         },
         primitive: Default::default(),
-        depth_stencil: None,
+        depth_stencil,
         multisample: Default::default(),
         fragment: Some(wgpu::FragmentState {
             module: &fragment,
             entry_point: None,
             compilation_options: Default::default(),
-            targets: &[Some(FORMAT.into())],
+            targets,
         }),
         multiview_mask: None,
         cache: None,
-    });
+    })
+}
+
+fn draw(vertex: wgpu::ShaderSource, fragment: wgpu::ShaderSource, adapted: &Output, texture: &Texture) -> Vec<u32> {
+    use wgpu::TextureUsages as Usages;
+    let (device, blank) = (&GPU.0, vec![0; (SIDE * SIDE) as usize]);
+    let layout = texture.layout(adapted);
+    let layouts = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&layout)], ..Default::default() };
+    let pipeline = render_pipeline(
+        [vertex, fragment],
+        Some(&device.create_pipeline_layout(&layouts)),
+        &[Some(FORMAT.into())],
+        None,
+    );
     let (texels, sampler) = (texture.filled(), texture.sampler());
     let resources = adapted.bindings.resources.iter().map(|resource| match resource.kind {
         ResourceKind::Sampler => (resource.new.binding, wgpu::BindingResource::Sampler(&sampler)),

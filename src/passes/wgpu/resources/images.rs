@@ -59,6 +59,10 @@ fn operand_mask(inst: &Instruction) -> Option<(usize, ImageOperands)> {
     })
 }
 
+fn given_operands(inst: &Instruction) -> ImageOperands {
+    operand_mask(inst).map_or(ImageOperands::NONE, |found| found.1)
+}
+
 fn operand_position(inst: &Instruction, which: ImageOperands) -> Option<usize> {
     let (at, mask) = operand_mask(inst).filter(|(_, mask)| mask.contains(which))?;
     let earlier = ImageOperands::from_bits_retain(mask.bits() & (which.bits() - 1));
@@ -89,7 +93,7 @@ pub fn refuse_image_use(index: &Index, inst: &Instruction) -> Result<()> {
         return Err(missing(feature));
     }
     let Some(image) = Image::used_by(index, inst) else { return Ok(()) };
-    let (op, mask) = (inst.op(), operand_mask(inst).map_or(ImageOperands::NONE, |found| found.1));
+    let (op, mask) = (inst.op(), given_operands(inst));
     let is_zero = |id| {
         index.op_of(id) == Op::ConstantNull
             || index.def(id).is_some_and(|def| def.op() == Op::Constant && def.literal_at(0) == Some(0))
@@ -220,14 +224,13 @@ fn add_offset(body: &mut Body, inst: &Instruction) -> Result<()> {
 }
 
 pub fn name_levels(index: &Index, _: &mut Context) -> Plan {
-    let has_none = |_: &Index, fetch: &Instruction| {
-        operand_mask(fetch).is_none_or(|(_, mask)| !mask.intersects(ImageOperands::LOD | ImageOperands::SAMPLE))
-    };
+    let has_none =
+        |_: &Index, fetch: &Instruction| !given_operands(fetch).intersects(ImageOperands::LOD | ImageOperands::SAMPLE);
     replace(index, |op| op == Op::ImageFetch, has_none, fetch_first_level)
 }
 
 fn fetch_first_level(body: &mut Body, inst: &Instruction) -> Result<()> {
-    let mask = operand_mask(inst).map_or(ImageOperands::NONE, |found| found.1) | ImageOperands::LOD;
+    let mask = given_operands(inst) | ImageOperands::LOD;
     let level = body.editor.uint(0);
     let mut fetch = inst.clone();
     // A fetch has no bias, so the level comes first.
